@@ -1,0 +1,50 @@
+EXTENSION = combine_calc
+VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
+PG_CONFIG ?= pg_config
+
+# These targets set themselves up, so they must work before PGXS is installed.
+TOOLS = demo psql test bench
+
+ifneq ($(filter $(TOOLS),$(MAKECMDGOALS)),)
+
+export PG_CONFIG
+.PHONY: $(TOOLS)
+
+demo:
+	@test/with-cluster demo/run
+
+psql:
+	@test/with-cluster psql
+
+test:
+	@test/with-cluster --tests test/run $(ONLY)
+
+bench:
+	@SHARED_BUFFERS=2GB test/with-cluster --bench python3 bench/run.py $(ONLY)
+
+else
+
+# Lowest layer first. In each folder, the SQL file that bears its name leads.
+LAYERS = calc aggregate window store running cache stream totals
+layer_sql = $(wildcard src/$1/$1.sql) $(filter-out src/$1/$1.sql,$(sort $(wildcard src/$1/*.sql)))
+SQL_PARTS = src/$(EXTENSION).sql $(foreach layer,$(LAYERS),$(call layer_sql,$(layer)))
+
+MODULE_big = $(EXTENSION)
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+DATA_built = $(EXTENSION)--$(VERSION).sql
+PG_CPPFLAGS = -Isrc
+
+REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
+ISOLATION = $(basename $(notdir $(sort $(wildcard test/specs/*.spec))))
+ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=test
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h)
+
+$(DATA_built): $(SQL_PARTS)
+	cat $^ > $@
+
+endif

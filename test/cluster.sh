@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Throwaway clusters. Everything lives in one private folder, SCRATCH, which goes on exit.
+#
+# PostgreSQL finds its share and lib folders relative to its own binary. So a copy of the
+# binaries, beside links to the rest, loads our build and leaves the system's server as it is.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+export PG_CONFIG=${PG_CONFIG:-pg_config}
+
+# The server refuses to run as root.
+as_server_user() {
+    if ((EUID == 0)); then
+        (cd "$SCRATCH" && HOME=$SCRATCH exec setpriv --reuid nobody --regid "$(id -g nobody)" \
+            --clear-groups "$@")
+    else
+        (cd "$SCRATCH" && exec "$@")
+    fi
+}
+
+give_to_server_user() {
+    ((EUID != 0)) || chown -R nobody "$@"
+}
+
+# Debian's server gets its packages; any other is taken as it is.
+install_packages() {
+    local bindir major packages=(gcc libc6-dev)
+    bindir=$("$PG_CONFIG" --bindir 2>/dev/null) || true
+    if [[ ! -x $bindir/initdb && $PG_CONFIG == pg_config ]]; then
+        "$ROOT/test/need-packages" postgresql
+        bindir=$(printf '%s\n' /usr/lib/postgresql/*/bin/initdb | sort -V | tail -n 1)
+        bindir=${bindir%/initdb}
+    fi
+    [[ $bindir =~ ^/usr/lib/postgresql/([0-9]+)/bin$ ]] || return 0
+    major=${BASH_REMATCH[1]}
+    PG_CONFIG=$bindir/pg_config
+    packages+=("postgresql-$major" "postgresql-server-dev-$major")
+    case $1 in
+    tests) packages+=(libipc-run-perl "postgresql-$major-cron" python3) ;;
+    bench) packages+=(python3) ;;
+    esac
+    "$ROOT/test/need-packages" "${packages[@]}"
+}
+
+remove_scratch() {
+    local pidfile
+    trap '' INT TERM HUP
+    while read -r pidfile; do
+        as_server_user pg_ctl -s -D "${pidfile%/*}" -m immediate stop || true
+    done < <(find "$SCRATCH" -name postmaster.pid)
+    rm -rf "$SCRATCH"
+}
+
+make_scratch() {
+    # Under /tmp, as a socket's path must be short and the server's user must reach it.
+    SCRATCH=$(mktemp -d /tmp/combine_calc.XXXXXX)
+    export SCRATCH
+    trap remove_scratch EXIT
+    trap 'exit 130' INT TERM HUP
+    give_to_server_user "$SCRATCH"
+}
+
+# stage_server PG_CONFIG FOLDER: a copy of that server under FOLDER, with our build installed.
+stage_server() {
+    local pg_config=$1 stage=$2 bindir program folder build
+
+    bindir=$("$pg_config" --bindir)
+    mkdir -p "$stage$bindir"
+    for program in "$bindir"/{postgres,initdb,psql,pgbench,createdb,dropdb,vacuumdb,pg_*}; do
+        cp "$program" "$stage$bindir"
+    done
+    for folder in "$("$pg_config" --sharedir)" "$("$pg_config" --pkglibdir)"; do
+        mkdir -p "$stage$folder"
+        cp -rsn "$folder/." "$stage$folder"
+    done
+    find "$stage" -name 'combine_calc*' -prune -exec rm -r {} +
+
+    # Each server and set of flags keeps its own objects, beside links to the sources.
+    build=$ROOT/build/objects-$(cksum <<<"$bindir ${CC-} ${COPT-}" | cut -d ' ' -f 1)
+    mkdir -p "$build"
+    find "$build" -type l -delete
+    rm -f "$build"/combine_calc*.{sql,so}
+    cp -rsn "$ROOT"/{Makefile,combine_calc.control,src} "$build"
+    find "$build" -type l \( -name '*.o' -o -name '*.bc' \) -delete
+    echo "Building for $("$pg_config" --version)" >&2
+    MAKEFLAGS='' make -s -C "$build" -j "$(nproc)" install PG_CONFIG="$pg_config" \
+        DESTDIR="$stage" CC="${CC:-gcc}" with_llvm=no >&2
+    chmod -R a+rX "$stage"
+}
+
+start_cluster() {
+    local name
+
+    # Nothing in the caller's environment may lead a client to another cluster.
+    for name in $(compgen -e PG); do
+        [[ $name == PG_* ]] || unset "$name"
+    done
+    export PGHOST=$SCRATCH PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+    as_server_user initdb -D data -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+    cat >>"$SCRATCH/data/postgresql.conf" <<CONF
+listen_addresses = ''
+unix_socket_directories = '$SCRATCH'
+timezone = 'UTC'
+fsync = off
+max_prepared_transactions = 10
+shared_buffers = ${SHARED_BUFFERS:-128MB}
+CONF
+    as_server_user pg_ctl -s -w -D data -l server.log start || {
+        cat "$SCRATCH/server.log" >&2
+        return 1
+    }
+}
