@@ -1,5 +1,5 @@
 EXTENSION = combine_calc
-VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 PG_CONFIG ?= pg_config
 
 # These targets set themselves up, so they must work before PGXS is installed.
@@ -31,7 +31,7 @@ SQL_PARTS = src/$(EXTENSION).sql $(foreach layer,$(LAYERS),$(call layer_sql,$(la
 
 MODULE_big = $(EXTENSION)
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
-DATA_built = $(EXTENSION)--$(VERSION).sql
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 PG_CPPFLAGS = -Isrc
 
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))
@@ -41,6 +41,9 @@ ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=test
 
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+# A server built by gcc 14 passes this on, and older compilers do not know it.
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
 $(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h)
 
