@@ -60,6 +60,14 @@ make_scratch() {
     give_to_server_user "$SCRATCH"
 }
 
+# repoint_conda_binary PROGRAM FOLDER STAGE: conda's servers do not look beside their binary.
+# They hold each folder's name padded with zeros, for an installer to rewrite, as we do here.
+repoint_conda_binary() {
+    folder=$2 stage=$3 perl -0777 -pi -e '
+        my $room = "\0" x length $ENV{stage};
+        s/\Q$ENV{folder}\E$room\0/$ENV{stage}$ENV{folder}\0/g' "$1"
+}
+
 # stage_server PG_CONFIG FOLDER: a copy of that server under FOLDER, with our build installed.
 stage_server() {
     local pg_config=$1 stage=$2 bindir program folder build
@@ -72,6 +80,7 @@ stage_server() {
     for folder in "$("$pg_config" --sharedir)" "$("$pg_config" --pkglibdir)"; do
         mkdir -p "$stage$folder"
         cp -rsn "$folder/." "$stage$folder"
+        repoint_conda_binary "$stage$bindir/postgres" "$folder" "$stage"
     done
     find "$stage" -name 'combine_calc*' -prune -exec rm -r {} +
 
