@@ -3,7 +3,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 PG_CONFIG ?= pg_config
 
 # These targets set themselves up, so they must work before PGXS is installed.
-TOOLS = demo psql test bench
+TOOLS = demo psql test test-versions test-packages bench dist deb
 
 ifneq ($(filter $(TOOLS),$(MAKECMDGOALS)),)
 
@@ -19,8 +19,21 @@ psql:
 test:
 	@test/with-cluster --tests test/run $(ONLY)
 
+test-versions:
+	@test/versions $(ONLY)
+
+test-packages:
+	@test/packages $(ONLY)
+
 bench:
 	@SHARED_BUFFERS=2GB test/with-cluster --bench python3 bench/run.py $(ONLY)
+
+dist: RELEASE = $(EXTENSION)-$(shell sed -n 's/^    "version": "\(.*\)",/\1/p' META.json)
+dist:
+	git archive --prefix=$(RELEASE)/ --output=$(RELEASE).zip HEAD
+
+deb:
+	@debian/build
 
 else
 
@@ -31,6 +44,7 @@ SQL_PARTS = src/$(EXTENSION).sql $(foreach layer,$(LAYERS),$(call layer_sql,$(la
 
 MODULE_big = $(EXTENSION)
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+DATA = $(wildcard src/$(EXTENSION)--*--*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 PG_CPPFLAGS = -Isrc -idirafter src/compat
 

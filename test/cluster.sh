@@ -68,9 +68,9 @@ repoint_conda_binary() {
         s/\Q$ENV{folder}\E$room\0/$ENV{stage}$ENV{folder}\0/g' "$1"
 }
 
-# stage_server PG_CONFIG FOLDER: a copy of that server under FOLDER, with our build installed.
-stage_server() {
-    local pg_config=$1 stage=$2 bindir program folder build
+# copy_server PG_CONFIG FOLDER: a copy of that server under FOLDER, without the extension.
+copy_server() {
+    local pg_config=$1 stage=$2 bindir program folder
 
     bindir=$("$pg_config" --bindir)
     mkdir -p "$stage$bindir"
@@ -83,6 +83,14 @@ stage_server() {
         repoint_conda_binary "$stage$bindir/postgres" "$folder" "$stage"
     done
     find "$stage" -name 'combine_calc*' -prune -exec rm -r {} +
+}
+
+# stage_server PG_CONFIG FOLDER: the same, with our build installed.
+stage_server() {
+    local pg_config=$1 stage=$2 bindir build
+
+    copy_server "$pg_config" "$stage"
+    bindir=$("$pg_config" --bindir)
 
     # Each server and set of flags keeps its own objects, beside links to the sources.
     build=$ROOT/build/objects-$(cksum <<<"$bindir ${CC-} ${COPT-}" | cut -d ' ' -f 1)
