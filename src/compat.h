@@ -23,6 +23,11 @@
 #define pg_noreturn pg_attribute_noreturn()
 #endif
 
+/* Intervals can be infinite from 17 on. */
+#if PG_VERSION_NUM < 170000
+#define INTERVAL_NOT_FINITE(interval) false
+#endif
+
 /* Callbacks of the JSON parser return a status from 16 on. */
 #if PG_VERSION_NUM >= 160000
 #define JSON_ACTION_RESULT JsonParseErrorType

@@ -101,7 +101,98 @@ pg_nodiscard extern Calc *calc_merge(Calc *earlier, const Calc *later);
  */
 extern void calc_keep(Calc **owner, Calc *changed);
 
-extern CalcValue calc_get(const Calc *calc, CalcSlot slot);
-pg_nodiscard extern Calc *calc_set(Calc *calc, CalcSlot slot, CalcValue value);
+pg_nodiscard extern Calc *calc_set_bytes(Calc *calc, CalcSlot slot, CalcValue value);
+
+static inline char *
+calc_tail(const Calc *calc)
+{
+	return (char *) (calc + 1);
+}
+
+static inline bool
+calc_has(const Calc *calc, CalcSlot slot)
+{
+	return calc->tags[slot] != VALUE_ABSENT;
+}
+
+/* The value's bytes are good until the calc changes. */
+static inline CalcValue
+calc_get(const Calc *calc, CalcSlot slot)
+{
+	if (unlikely(tag_has_bytes(calc->tags[slot])))
+		return value_from_bytes(calc->tags[slot], calc_tail(calc) + calc->slots[slot].offset,
+								calc->slots[slot].length);
+	return (CalcValue){.tag = calc->tags[slot], .word = calc->slots[slot].word};
+}
+
+pg_nodiscard static inline Calc *
+calc_set(Calc *calc, CalcSlot slot, CalcValue value)
+{
+	if (unlikely(tag_has_bytes(value.tag)))
+		return calc_set_bytes(calc, slot, value);
+	calc->tags[slot] = value.tag;
+	calc->slots[slot].word = value.word;
+	return calc;
+}
+
+static inline int
+calc_key_compare(CalcKey a, CalcKey b)
+{
+	return a.at != b.at ? compare_words(a.at, b.at) : compare_words(a.seq, b.seq);
+}
+
+/*
+ * calc_add() for the common row: a number of the same tag as all that the calc
+ * holds, whose sum fits the head.  Returns false, having changed nothing, for
+ * any other.
+ */
+static pg_attribute_always_inline bool
+calc_add_quickly(Calc *calc, const CalcRow *row)
+{
+	CalcValue value = row->value;
+	uint32 tags;
+	int128 sum;
+
+	memcpy(&tags, calc->tags, sizeof(tags));
+	if (unlikely(!row->summed || row->key_is_null || value.tag > VALUE_FLOAT ||
+				 tags != value.tag * 0x01010101U || calc->keyed_by != row->keyed_by ||
+				 !calc->has_sum || !calc->has_count || calc->count == PG_INT64_MAX))
+		return false;
+
+	if (value.tag == VALUE_FLOAT)
+	{
+		if (unlikely(!float_head_add_quickly(&calc->sum_head, calc->sum_scale, value_float(value))))
+			return false;
+	}
+	else if (likely(calc->sum_scale == value.tag &&
+					!__builtin_add_overflow(calc->sum_head, value.word, &sum)))
+		calc->sum_head = sum;
+	else
+		return false;
+
+	calc->count++;
+	calc->slots[SLOT_MIN].word = Min(calc->slots[SLOT_MIN].word, value.word);
+	calc->slots[SLOT_MAX].word = Max(calc->slots[SLOT_MAX].word, value.word);
+
+	if (row->keyed_by == 0)
+		calc->slots[SLOT_LAST].word = value.word;
+	else
+	{
+		int to_first = calc_key_compare(row->key, calc->first_key);
+		int to_last = calc_key_compare(row->key, calc->last_key);
+
+		if (to_first < 0 || (to_first == 0 && value.word < calc->slots[SLOT_FIRST].word))
+		{
+			calc->first_key = row->key;
+			calc->slots[SLOT_FIRST].word = value.word;
+		}
+		if (to_last > 0 || (to_last == 0 && value.word > calc->slots[SLOT_LAST].word))
+		{
+			calc->last_key = row->key;
+			calc->slots[SLOT_LAST].word = value.word;
+		}
+	}
+	return true;
+}
 
 #endif /* COMBINE_CALC_CALC_H */

@@ -14,7 +14,8 @@
 /* The scale of the least subnormal, which is the unit of a WideSum. */
 #define FLOAT_MIN_SCALE (-1074)
 
-/* 2098 bits for one double, 64 for a count of them, and a sign. */
+/* Sums stay under 2^1100, which 2^76 of the largest double do not reach. */
+#define FLOAT_SUM_MAX_BITS 1100
 #define WIDE_SUM_LIMBS 34
 
 /* Two's complement, least limb first. */
@@ -30,7 +31,9 @@ typedef struct FloatTerm
 	int scale;
 } FloatTerm;
 
-/* The scale of NaN and the infinities is above that of any finite double. */
+/* The scale that float_term() gives NaN and the infinities, and no finite double. */
+#define FLOAT_SPECIAL_SCALE 972
+
 static inline FloatTerm
 float_term(double number)
 {
@@ -47,7 +50,7 @@ float_term(double number)
 /* False, with the head unchanged, if the sum would not fit. */
 extern bool float_head_add(int128 *head, int16 *scale, FloatTerm term);
 
-/* As float_head_add() for a finite double, but gives up unless the scale can stay. */
+/* As float_head_add() for a double, but gives up unless it is finite and the scale can stay. */
 static inline bool
 float_head_add_quickly(int128 *head, int16 scale, double number)
 {
@@ -55,7 +58,7 @@ float_head_add_quickly(int128 *head, int16 scale, double number)
 	unsigned shift = term.scale - scale;
 	int128 sum;
 
-	if (unlikely(shift > 62))
+	if (unlikely(shift > 62 || term.scale == FLOAT_SPECIAL_SCALE))
 		return number == 0;
 	if (unlikely(__builtin_add_overflow(
 			*head, (int128) (int64) term.digits * (INT64CONST(1) << shift), &sum)))
@@ -66,7 +69,28 @@ float_head_add_quickly(int128 *head, int16 scale, double number)
 
 extern void wide_sum_add_term(WideSum *sum, FloatTerm term);
 extern void wide_sum_add(WideSum *sum, const WideSum *other);
-extern void wide_sum_negate(WideSum *sum);
-extern bool wide_sum_to_term(const WideSum *sum, FloatTerm *term);
+
+/* An exact sum, written the one way: limbs * 2^scale, with no limbs for zero and else odd. */
+typedef struct FloatSum
+{
+	bool negative;
+	int scale;
+	int limb_count;
+	uint64 limbs[WIDE_SUM_LIMBS];
+} FloatSum;
+
+extern void float_sum_from_term(FloatSum *sum, FloatTerm term);
+extern void float_sum_from_wide(FloatSum *sum, WideSum wide);
+extern void float_sum_to_wide(const FloatSum *sum, WideSum *wide);
+
+/* Is it written the one way, and in range?  For sums that come from outside. */
+extern bool float_sum_is_valid(const FloatSum *sum);
+
+/* The nearest double, or real, to sum / divisor; an infinity past the type's range. */
+extern double float_sum_to_double(const FloatSum *sum, int64 divisor);
+extern float float_sum_to_real(const FloatSum *sum);
+
+/* For a sum past the range of a double: rounded to as many digits as one can have. */
+extern Numeric float_sum_to_numeric(const FloatSum *sum);
 
 #endif /* COMBINE_CALC_FLOAT_SUM_H */

@@ -16,4 +16,6 @@ extern Datum calc_pack(const Calc *calc);
  */
 extern Calc *calc_unpack(Datum stored, Calc *scratch);
 
+pg_noreturn extern void calc_reject_bytes(const char *part);
+
 #endif /* COMBINE_CALC_STORED_H */

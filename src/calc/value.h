@@ -22,7 +22,8 @@
 #define VALUE_FLOAT 0x20
 #define VALUE_NUMERIC 0x21 /* an exact number that no decimal can hold */
 #define VALUE_TEXT 0x22
-#define VALUE_JSON 0x23 /* an object, array or boolean, as jsonb prints it */
+#define VALUE_JSON 0x23		 /* an object, array or boolean, as jsonb prints it */
+#define VALUE_FLOAT_SUM 0x24 /* never a field's value: the digits of an exact float sum */
 #define VALUE_ABSENT 0xFF
 
 /* A value does not own its bytes. */
@@ -52,7 +53,7 @@ tag_is_number(uint8 tag)
 static inline bool
 tag_has_bytes(uint8 tag)
 {
-	return tag >= VALUE_NUMERIC && tag <= VALUE_JSON;
+	return tag >= VALUE_NUMERIC && tag <= VALUE_FLOAT_SUM;
 }
 
 /* Turns a double's bits into an integer that sorts as it does, with -0 before 0; and back. */
@@ -95,14 +96,48 @@ value_float(CalcValue value)
 	return number;
 }
 
+static inline CalcValue
+value_from_bytes(uint8 tag, const void *bytes, Size length)
+{
+	return (CalcValue){.tag = tag, .length = length, .bytes = bytes};
+}
+
 /* These take a datum as it comes, toasted or not.  A JSON null is absent. */
-extern CalcValue value_from_numeric(Datum datum);
+extern CalcValue value_from_any_numeric(Datum datum);
 extern CalcValue value_from_text(Datum datum);
 extern CalcValue value_from_jsonb(Datum datum);
 extern CalcValue value_from_jsonb_value(JsonbValue *json);
 
+static pg_attribute_always_inline CalcValue
+value_from_numeric(Datum datum)
+{
+	const struct varlena *numeric = (struct varlena *) DatumGetPointer(datum);
+	int64 digits;
+	int scale;
+
+	if (likely(!VARATT_IS_EXTERNAL(numeric) && !VARATT_IS_COMPRESSED(numeric) &&
+			   decimal_from_numeric(numeric, &digits, &scale)))
+		return (CalcValue){.tag = scale, .word = digits};
+	return value_from_any_numeric(datum);
+}
+
 extern CalcValue value_prefer_float(CalcValue value);
 extern Numeric value_to_numeric(CalcValue number);
-extern int value_compare(CalcValue a, CalcValue b);
+extern int value_compare_unlike(CalcValue a, CalcValue b);
+
+static inline int
+compare_words(int64 a, int64 b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Zero only for values with the same text form. */
+static inline int
+value_compare(CalcValue a, CalcValue b)
+{
+	if (likely(a.tag == b.tag && !tag_has_bytes(a.tag)))
+		return compare_words(a.word, b.word);
+	return value_compare_unlike(a, b);
+}
 
 #endif /* COMBINE_CALC_VALUE_H */

@@ -1,0 +1,309 @@
+/*
+ * stored.c
+ *	  The stored form of a calc.  docs/format.md describes it byte by byte.
+ *
+ * The reader trusts no length or tag, as it also reads what clients send.
+ */
+#include "postgres.h"
+
+#include "port/pg_bswap.h"
+#include "utils/timestamp.h"
+
+#include "calc/stored.h"
+#include "calc/sum.h"
+
+#define FORMAT_VERSION 1
+
+#define KIND_MASK 0x03
+#define KEYED_BY_SHIFT 2
+
+#define FIELD_COUNT 0x01
+#define FIELD_SUM 0x02
+#define FIELD_OF_SLOT(slot) (0x04 << (slot))
+#define NUMBER_FIELDS (FIELD_SUM | FIELD_OF_SLOT(SLOT_MIN) | FIELD_OF_SLOT(SLOT_MAX))
+#define END_FIELDS (FIELD_OF_SLOT(SLOT_FIRST) | FIELD_OF_SLOT(SLOT_LAST))
+#define KNOWN_FIELDS (FIELD_COUNT | NUMBER_FIELDS | END_FIELDS)
+
+/* All but the bytes of values and the limbs of a float sum. */
+#define MAX_FIXED_BYTES (VARHDRSZ + 4 + 8 + 5 * 9 + 2 * sizeof(CalcKey))
+
+#ifdef WORDS_BIGENDIAN
+#define little_endian(word) pg_bswap64(word)
+#else
+#define little_endian(word) (word)
+#endif
+
+typedef struct Reader
+{
+	const char *next;
+	const char *end;
+} Reader;
+
+static inline char *
+put_integer(char *out, uint64 integer, int size)
+{
+	integer = little_endian(integer);
+	memcpy(out, &integer, size);
+	return out + size;
+}
+
+/* As it is stored: a numeric as its digits, since its own layout depends on the machine. */
+static inline CalcValue
+portable_value(CalcValue value)
+{
+	const char *digits;
+
+	if (likely(value.tag != VALUE_NUMERIC))
+		return value;
+	digits = numeric_to_cstring(value_to_numeric(value));
+	return value_from_bytes(VALUE_NUMERIC, digits, strlen(digits));
+}
+
+static inline char *
+put_value(char *out, CalcValue value)
+{
+	if (value.tag == VALUE_ABSENT)
+		return out;
+	out = put_integer(out, value.tag, 1);
+	if (!tag_has_bytes(value.tag))
+		return put_integer(out, value.tag == VALUE_FLOAT ? flip_float_bits(value.word) : value.word,
+						   8);
+	out = put_integer(out, value.length, 4);
+	memcpy(out, value.bytes, value.length);
+	return out + value.length;
+}
+
+static inline char *
+put_key(char *out, uint8 keyed_by, CalcKey key)
+{
+	if (keyed_by & KEYED_BY_AT)
+		out = put_integer(out, key.at, 8);
+	if (keyed_by & KEYED_BY_SEQ)
+		out = put_integer(out, key.seq, 8);
+	return out;
+}
+
+static char *
+put_float_sum(char *out, const FloatSum *sum)
+{
+	out = put_integer(out, VALUE_FLOAT_SUM, 1);
+	out = put_integer(out, sum->negative, 1);
+	out = put_integer(out, sum->scale, 2);
+	out = put_integer(out, sum->limb_count, 1);
+	for (int i = 0; i < sum->limb_count; i++)
+		out = put_integer(out, sum->limbs[i], 8);
+	return out;
+}
+
+Datum
+calc_pack(const Calc *calc)
+{
+	bool has_float_sum = calc->has_sum && sum_is_finite_float(calc);
+	int fields = (calc->has_count ? FIELD_COUNT : 0) | (calc->has_sum ? FIELD_SUM : 0);
+	Size size = MAX_FIXED_BYTES;
+	FloatSum float_sum;
+	CalcValue sum = value_absent();
+	CalcValue values[SLOT_LAST + 1];
+	char *stored;
+	char *out;
+
+	if (has_float_sum)
+	{
+		sum_get_float(calc, &float_sum);
+		size += float_sum.limb_count * sizeof(uint64);
+	}
+	else if (calc->has_sum)
+		sum = portable_value(sum_value(calc));
+	size += sum.length;
+
+	for (CalcSlot slot = SLOT_MIN; slot <= SLOT_LAST; slot++)
+	{
+		CalcValue value = calc_get(calc, slot);
+
+		if (unlikely(calc->kind == KIND_FLOAT && value.tag != VALUE_FLOAT))
+			value = value_prefer_float(value);
+		values[slot] = portable_value(value);
+		size += values[slot].length;
+		fields |= calc_has(calc, slot) ? FIELD_OF_SLOT(slot) : 0;
+	}
+
+	stored = palloc(size);
+	out = put_integer(stored + VARHDRSZ, FORMAT_VERSION, 1);
+	out = put_integer(out, calc->kind | calc->keyed_by << KEYED_BY_SHIFT, 1);
+	out = put_integer(out, fields, 2);
+	if (calc->has_count)
+		out = put_integer(out, calc->count, 8);
+	out = has_float_sum ? put_float_sum(out, &float_sum) : put_value(out, sum);
+	out = put_value(out, values[SLOT_MIN]);
+	out = put_value(out, values[SLOT_MAX]);
+	if (calc_has(calc, SLOT_FIRST))
+		out = put_key(put_value(out, values[SLOT_FIRST]), calc->keyed_by, calc->first_key);
+	if (calc_has(calc, SLOT_LAST))
+		out = put_key(put_value(out, values[SLOT_LAST]), calc->keyed_by, calc->last_key);
+	SET_VARSIZE(stored, out - stored);
+	return PointerGetDatum(stored);
+}
+
+void
+calc_reject_bytes(const char *part)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+			errmsg("invalid binary form of a calc"), errdetail("The fault is in its %s.", part));
+}
+
+static inline void
+check_part(bool is_valid, const char *part)
+{
+	if (unlikely(!is_valid))
+		calc_reject_bytes(part);
+}
+
+static inline const char *
+take_bytes(Reader *reader, Size size)
+{
+	check_part(size <= (Size) (reader->end - reader->next), "length");
+	reader->next += size;
+	return reader->next - size;
+}
+
+static inline uint64
+take_integer(Reader *reader, int size)
+{
+	uint64 integer = 0;
+
+	memcpy(&integer, take_bytes(reader, size), size);
+	return little_endian(integer);
+}
+
+static CalcValue
+value_from_stored_bytes(uint8 tag, const char *bytes, uint32 length)
+{
+	if (tag == VALUE_NUMERIC)
+		return value_from_numeric(NumericGetDatum(numeric_from_cstring(pnstrdup(bytes, length))));
+	check_part(length <= CALC_MAX_VALUE_BYTES, "length");
+	return value_from_bytes(tag, bytes, length);
+}
+
+static pg_attribute_always_inline CalcValue
+take_value(Reader *reader, uint8 tag, CalcKind kind)
+{
+	uint32 length;
+
+	if (tag_is_decimal(tag))
+		return (CalcValue){.tag = tag, .word = (int64) take_integer(reader, 8)};
+	if (tag == VALUE_FLOAT && kind == KIND_FLOAT)
+	{
+		uint64 bits = take_integer(reader, 8);
+		double number;
+
+		memcpy(&number, &bits, sizeof(number));
+		return value_from_float(number);
+	}
+	check_part(tag == VALUE_NUMERIC || tag == VALUE_TEXT || tag == VALUE_JSON, "value tags");
+	length = take_integer(reader, 4);
+	return value_from_stored_bytes(tag, take_bytes(reader, length), length);
+}
+
+static pg_attribute_always_inline CalcValue
+take_number(Reader *reader, uint8 tag, CalcKind kind)
+{
+	check_part(tag_is_number(tag) && (tag == VALUE_FLOAT) == (kind == KIND_FLOAT), "value tags");
+	return take_value(reader, tag, kind);
+}
+
+static pg_attribute_always_inline CalcKey
+take_key(Reader *reader, uint8 keyed_by)
+{
+	CalcKey key = {0};
+
+	if (keyed_by & KEYED_BY_AT)
+		key.at = (int64) take_integer(reader, 8);
+	if (keyed_by & KEYED_BY_SEQ)
+		key.seq = (int64) take_integer(reader, 8);
+	check_part(IS_VALID_TIMESTAMP(key.at) || TIMESTAMP_NOT_FINITE(key.at), "times");
+	return key;
+}
+
+static pg_attribute_always_inline Calc *
+take_sum(Reader *reader, Calc *calc)
+{
+	uint8 tag = take_integer(reader, 1);
+	FloatSum sum;
+
+	if (tag != VALUE_FLOAT_SUM)
+		return sum_add(calc, take_number(reader, tag, calc->kind));
+
+	sum.negative = take_integer(reader, 1) != 0;
+	sum.scale = (int16) take_integer(reader, 2);
+	sum.limb_count = (int) take_integer(reader, 1);
+	check_part(calc->kind == KIND_FLOAT && sum.limb_count <= WIDE_SUM_LIMBS, "sum");
+	for (int i = 0; i < sum.limb_count; i++)
+		sum.limbs[i] = take_integer(reader, 8);
+	check_part(float_sum_is_valid(&sum), "sum");
+	return sum_set_float(calc, &sum);
+}
+
+/* Returns the fields that follow. */
+static pg_attribute_always_inline int
+take_header(Reader *reader, Calc *calc)
+{
+	int version = (int) take_integer(reader, 1);
+	int flags;
+	int fields;
+
+	if (unlikely(version != FORMAT_VERSION))
+		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+				errmsg("unsupported calc format version %d", version),
+				errhint("If a newer combine_calc wrote this value, upgrade the extension."));
+
+	flags = (int) take_integer(reader, 1);
+	fields = (int) take_integer(reader, 2);
+	calc->kind = flags & KIND_MASK;
+	calc->keyed_by = flags >> KEYED_BY_SHIFT;
+	check_part(calc->kind <= KIND_FLOAT && calc->keyed_by <= (KEYED_BY_AT | KEYED_BY_SEQ) &&
+				   (fields & ~KNOWN_FIELDS) == 0 &&
+				   (calc->kind != KIND_NONE) == ((fields & NUMBER_FIELDS) != 0) &&
+				   (calc->keyed_by == 0 || (fields & END_FIELDS) != 0),
+			   "header");
+	return fields;
+}
+
+Calc *
+calc_unpack(Datum stored, Calc *scratch)
+{
+	struct varlena *bytes = PG_DETOAST_DATUM_PACKED(stored);
+	Reader reader = {VARDATA_ANY(bytes), VARDATA_ANY(bytes) + VARSIZE_ANY_EXHDR(bytes)};
+	Calc *calc = scratch;
+	int fields;
+
+	calc_init(calc);
+	fields = take_header(&reader, calc);
+	if (fields & FIELD_COUNT)
+	{
+		calc->has_count = true;
+		calc->count = (int64) take_integer(&reader, 8);
+		check_part(calc->count >= 0, "count");
+	}
+	if (fields & FIELD_SUM)
+		calc = take_sum(&reader, calc);
+	if (fields & FIELD_OF_SLOT(SLOT_MIN))
+		calc = calc_set(calc, SLOT_MIN, take_number(&reader, take_integer(&reader, 1), calc->kind));
+	if (fields & FIELD_OF_SLOT(SLOT_MAX))
+		calc = calc_set(calc, SLOT_MAX, take_number(&reader, take_integer(&reader, 1), calc->kind));
+	if (fields & FIELD_OF_SLOT(SLOT_FIRST))
+	{
+		calc =
+			calc_set(calc, SLOT_FIRST, take_value(&reader, take_integer(&reader, 1), calc->kind));
+		calc->first_key = take_key(&reader, calc->keyed_by);
+	}
+	if (fields & FIELD_OF_SLOT(SLOT_LAST))
+	{
+		calc = calc_set(calc, SLOT_LAST, take_value(&reader, take_integer(&reader, 1), calc->kind));
+		calc->last_key = take_key(&reader, calc->keyed_by);
+	}
+	check_part(reader.next == reader.end, "length");
+
+	if (unlikely(PointerGetDatum(bytes) != stored))
+		pfree(bytes);
+	return calc;
+}
