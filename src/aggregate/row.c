@@ -1,0 +1,67 @@
+/*
+ * row.c
+ *	  Which types calc_agg takes, for callers that learn them at run time.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "aggregate/row.h"
+
+static bool
+is_integer_type(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+pg_noreturn static void
+reject_type(const char *argument, Oid type, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("argument \"%s\" cannot be of type %s", argument, format_type_be(type)),
+			errhint("%s", hint));
+}
+
+static Oid
+base_type(Oid type)
+{
+	return OidIsValid(type) ? getBaseType(type) : InvalidOid;
+}
+
+RowShape
+row_shape(Oid value_type, Oid at_type, Oid seq_type)
+{
+	RowShape shape = {base_type(value_type), base_type(at_type), base_type(seq_type)};
+
+	if (shape.value_type == VARCHAROID)
+		shape.value_type = TEXTOID;
+	if (!is_integer_type(shape.value_type) && shape.value_type != NUMERICOID &&
+		shape.value_type != FLOAT4OID && shape.value_type != FLOAT8OID &&
+		shape.value_type != TEXTOID && shape.value_type != JSONBOID)
+		reject_type("value", value_type,
+					"Cast it to a number type, text or jsonb. For the first or last value of any "
+					"type, use first_by() or last_by().");
+	if (OidIsValid(at_type) && shape.at_type != TIMESTAMPTZOID && shape.at_type != TIMESTAMPOID &&
+		shape.at_type != DATEOID)
+		reject_type(
+			"at", at_type,
+			"A time key is a timestamptz, timestamp or date; a sequence key is an integer.");
+	if (OidIsValid(seq_type) && !is_integer_type(shape.seq_type))
+		reject_type("seq", seq_type, "Cast it to bigint.");
+	return shape;
+}
+
+RowShape
+row_shape_of_call(FunctionCallInfo fcinfo, int first_arg)
+{
+	Oid types[3] = {InvalidOid, InvalidOid, InvalidOid};
+
+	for (int i = 0; i < Min(PG_NARGS() - first_arg, (int) lengthof(types)); i++)
+		types[i] = get_fn_expr_argtype(fcinfo->flinfo, first_arg + i);
+
+	/* A lone integer key is the seq. */
+	if (!OidIsValid(types[2]) && is_integer_type(base_type(types[1])))
+		return row_shape(types[0], InvalidOid, types[1]);
+	return row_shape(types[0], types[1], types[2]);
+}
