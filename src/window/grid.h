@@ -6,25 +6,17 @@
 #define COMBINE_CALC_GRID_H
 
 #include "datatype/timestamp.h"
-#include "pgtime.h"
 
-/* A stretch of time, start <= t < end, in which a zone keeps one offset. */
-typedef struct ZoneSpan
-{
-	int128 start;
-	int128 end;
-	int64 offset;
-	int64 offset_before; /* the one that held just before start */
-} ZoneSpan;
+#include "window/zone.h"
 
 /* Good in this process only, as it points to a zone.  Nothing in it needs freeing. */
 typedef struct Grid
 {
-	int32 months; /* the width is either months ... */
-	int128 usecs; /* ... or microseconds on the wall clock */
+	int32 months;	  /* the width is either months ... */
+	int128 usecs;	  /* ... or microseconds on the wall clock */
 	Timestamp anchor; /* origin + shift */
-	pg_tz *zone; /* NULL for UTC, and for times that have no zone */
-	ZoneSpan span; /* the last one used */
+	pg_tz *zone;	  /* NULL for UTC, and for times that have no zone */
+	ZoneSpan span;	  /* the last one used */
 } Grid;
 
 /* NULL for a zone that is always UTC.  An unknown name is an error. */

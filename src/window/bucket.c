@@ -1,0 +1,229 @@
+/*
+ * bucket.c
+ *	  calc_bucket, for timestamptz, timestamp and date.
+ *
+ * A call site remembers its grid and its last bucket, so a row in rough time
+ * order costs a few comparisons.
+ */
+#include "postgres.h"
+
+#include "nodes/primnodes.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/timestamp.h"
+
+#include "compat.h"
+#include "window/grid.h"
+
+PG_FUNCTION_INFO_V1(calc_bucket_timestamptz);
+PG_FUNCTION_INFO_V1(calc_bucket_timestamp);
+PG_FUNCTION_INFO_V1(calc_bucket_date);
+
+enum
+{
+	ARG_WIDTH,
+	ARG_AT,
+	ARG_TIMEZONE,
+	ARG_ORIGIN,
+	ARG_SHIFT
+};
+
+typedef enum TimeType
+{
+	TYPE_TIMESTAMPTZ,
+	TYPE_TIMESTAMP,
+	TYPE_DATE
+} TimeType;
+
+/* The arguments that make a grid, with no padding, so that memcmp() can compare them. */
+typedef struct GridArguments
+{
+	Interval width;
+	Interval shift;
+	Timestamp origin;
+	int64 has_origin;
+} GridArguments;
+
+typedef struct CallSite
+{
+	bool is_constant; /* the grid's arguments cannot change */
+	GridArguments arguments;
+	text *zone_name;
+	Grid grid;
+	Timestamp start; /* of the last bucket; start <= at < end is known to be in it */
+	Timestamp end;
+} CallSite;
+
+/* Not get_fn_expr_arg_stable(): PL/pgSQL keeps a call site while its parameters change. */
+static bool
+grid_is_constant(const FmgrInfo *flinfo)
+{
+	ListCell *cell;
+
+	if (flinfo->fn_expr == NULL || !IsA(flinfo->fn_expr, FuncExpr))
+		return false;
+	foreach(cell, castNode(FuncExpr, flinfo->fn_expr)->args)
+	{
+		if (foreach_current_index(cell) != ARG_AT && !IsA(lfirst(cell), Const))
+			return false;
+	}
+	return true;
+}
+
+static void
+check_no_zone(FunctionCallInfo fcinfo, TimeType type)
+{
+	if (!PG_ARGISNULL(ARG_TIMEZONE))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("calc_bucket takes no timezone for type %s",
+					   type == TYPE_DATE ? "date" : "timestamp without time zone"),
+				errhint("Leave out timezone, or make a timestamptz first with AT TIME ZONE."));
+}
+
+static void
+check_whole_days(int64 usecs, const char *argument)
+{
+	if (usecs % USECS_PER_DAY != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s cannot have part of a day for type date", argument),
+				errhint("Cast the date to timestamp."));
+}
+
+static bool
+same_zone_name(const text *a, const text *b)
+{
+	return a == b || (VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
+					  memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0);
+}
+
+static CallSite *
+build_call_site(FunctionCallInfo fcinfo, TimeType type, GridArguments arguments, text *zone_name)
+{
+	FmgrInfo *flinfo = fcinfo->flinfo;
+	CallSite fresh = {.is_constant = grid_is_constant(flinfo), .arguments = arguments};
+	Size name_size = zone_name ? VARSIZE_ANY(zone_name) : 0;
+	CallSite *site;
+
+	grid_init(&fresh.grid, "width", &arguments.width,
+			  zone_name ? grid_find_zone(text_to_cstring(zone_name)) : NULL,
+			  arguments.has_origin ? &arguments.origin : NULL, &arguments.shift);
+	if (type == TYPE_DATE)
+	{
+		check_whole_days(arguments.width.time, "width");
+		check_whole_days(arguments.shift.time, "shift");
+		check_whole_days(arguments.origin, "origin");
+	}
+
+	site = MemoryContextAlloc(flinfo->fn_mcxt, sizeof(CallSite) + name_size);
+	*site = fresh;
+	if (zone_name)
+		site->zone_name = memcpy(site + 1, zone_name, name_size);
+	if (flinfo->fn_extra)
+		pfree(flinfo->fn_extra);
+	flinfo->fn_extra = site;
+	return site;
+}
+
+/* NULL if an argument that the grid needs is NULL. */
+static CallSite *
+call_site(FunctionCallInfo fcinfo, TimeType type)
+{
+	CallSite *site = fcinfo->flinfo->fn_extra;
+	GridArguments arguments = {.has_origin = !PG_ARGISNULL(ARG_ORIGIN)};
+	text *zone_name = NULL;
+
+	if (site != NULL && site->is_constant)
+		return site;
+
+	if (type != TYPE_TIMESTAMPTZ)
+		check_no_zone(fcinfo, type);
+	else if (PG_ARGISNULL(ARG_TIMEZONE))
+		return NULL;
+	else
+		zone_name = PG_GETARG_TEXT_PP(ARG_TIMEZONE);
+	if (PG_ARGISNULL(ARG_WIDTH) || PG_ARGISNULL(ARG_SHIFT))
+		return NULL;
+
+	arguments.width = *PG_GETARG_INTERVAL_P(ARG_WIDTH);
+	arguments.shift = *PG_GETARG_INTERVAL_P(ARG_SHIFT);
+	if (arguments.has_origin)
+		arguments.origin = PG_GETARG_TIMESTAMP(ARG_ORIGIN);
+
+	if (site != NULL && memcmp(&site->arguments, &arguments, sizeof(arguments)) == 0 &&
+		same_zone_name(site->zone_name, zone_name))
+		return site;
+	return build_call_site(fcinfo, type, arguments, zone_name);
+}
+
+static pg_noinline Datum
+find_bucket(FunctionCallInfo fcinfo, TimeType type)
+{
+	CallSite *site = call_site(fcinfo, type);
+	Timestamp at = PG_GETARG_TIMESTAMP(ARG_AT);
+
+	if (site == NULL || PG_ARGISNULL(ARG_AT))
+		PG_RETURN_NULL();
+	if (TIMESTAMP_NOT_FINITE(at))
+		PG_RETURN_TIMESTAMP(at);
+
+	if (at < site->start || at >= site->end)
+	{
+		Timestamp start = grid_timestamp(grid_floor(&site->grid, at));
+		Timestamp end = at + 1;
+
+		/* Finding the end pays only if rows come to the same bucket again. */
+		if (start == site->start)
+		{
+			int128 next = grid_next(&site->grid, at);
+
+			end = (Timestamp) Min(next, END_TIMESTAMP);
+		}
+		site->start = start;
+		site->end = end;
+	}
+	PG_RETURN_TIMESTAMP(site->start);
+}
+
+static inline Datum
+bucket_timestamp(FunctionCallInfo fcinfo, TimeType type)
+{
+	const CallSite *site = fcinfo->flinfo->fn_extra;
+	Timestamp at = PG_GETARG_TIMESTAMP(ARG_AT);
+
+	if (site != NULL && site->is_constant && !PG_ARGISNULL(ARG_AT) && at >= site->start &&
+		at < site->end)
+		PG_RETURN_TIMESTAMP(site->start);
+	return find_bucket(fcinfo, type);
+}
+
+Datum
+calc_bucket_timestamptz(PG_FUNCTION_ARGS)
+{
+	return bucket_timestamp(fcinfo, TYPE_TIMESTAMPTZ);
+}
+
+Datum
+calc_bucket_timestamp(PG_FUNCTION_ARGS)
+{
+	return bucket_timestamp(fcinfo, TYPE_TIMESTAMP);
+}
+
+/* Dates reach further than timestamps, so this one stays in wide times. */
+Datum
+calc_bucket_date(PG_FUNCTION_ARGS)
+{
+	CallSite *site = call_site(fcinfo, TYPE_DATE);
+	DateADT date = PG_GETARG_DATEADT(ARG_AT);
+	int128 start;
+
+	if (site == NULL || PG_ARGISNULL(ARG_AT))
+		PG_RETURN_NULL();
+	if (DATE_NOT_FINITE(date))
+		PG_RETURN_DATEADT(date);
+
+	start = grid_floor(&site->grid, (int128) date * USECS_PER_DAY) / USECS_PER_DAY;
+	if (!IS_VALID_DATE(start))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("date out of range"),
+				errdetail("The bucket starts before the first day that a date can hold."));
+	PG_RETURN_DATEADT((DateADT) start);
+}
