@@ -1,0 +1,238 @@
+/*
+ * source.c
+ *	  The rows that calc_running reads: from a row type and column names to a scan.
+ *
+ * An argument is only ever compared with the relation's column names.  The
+ * query is spelled from the catalog, and names no operator or function, so
+ * neither the arguments nor search_path can put anything into it.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+#include "utils/varlena.h"
+
+#include "running/source.h"
+
+typedef struct VisitingReceiver
+{
+	DestReceiver base;
+	TupleDesc expected;
+	SourceVisitor visit;
+	void *arg;
+} VisitingReceiver;
+
+static Relation
+open_relation_of(Oid row_type)
+{
+	Oid relid = get_typ_typrelid(row_type);
+
+	if (!OidIsValid(relid) || get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("type %s is not the row type of a table or view", format_type_be(row_type)),
+				errhint("Name the source by a null of its type, as in NULL::my_table."));
+	return relation_open(relid, AccessShareLock);
+}
+
+static List *
+column_names(const char *argument, ArrayType *array)
+{
+	List *names = NIL;
+	Datum *elements;
+	bool *nulls;
+	int count;
+
+	if (array == NULL)
+		return NIL;
+	if (ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MaxHeapAttributeNumber)
+		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+				errmsg("%s can name at most %d columns", argument, MaxHeapAttributeNumber));
+	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &elements, &nulls, &count);
+	for (int i = 0; i < count; i++)
+	{
+		if (nulls[i])
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("a column name in %s must not be null", argument));
+		names = lappend(names, TextDatumGetCString(elements[i]));
+	}
+	return names;
+}
+
+static Form_pg_attribute
+column_spelled(Relation relation, const char *name)
+{
+	TupleDesc desc = RelationGetDescr(relation);
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, i);
+
+		if (!column->attisdropped && strcmp(NameStr(column->attname), name) == 0)
+			return column;
+	}
+	return NULL;
+}
+
+/* The column of that very name, or else the one that SQL would take the name for. */
+static Form_pg_attribute
+find_column(Relation relation, const char *name)
+{
+	Form_pg_attribute column = column_spelled(relation, name);
+	List *identifiers;
+
+	if (column == NULL && SplitIdentifierString(pstrdup(name), ',', &identifiers) &&
+		list_length(identifiers) == 1)
+		column = column_spelled(relation, linitial(identifiers));
+	return column;
+}
+
+static Form_pg_attribute
+require_column(Relation relation, const char *argument, const char *name)
+{
+	Form_pg_attribute column = find_column(relation, name);
+
+	if (column == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" named in %s does not exist in \"%s\"", name, argument,
+					   RelationGetRelationName(relation)),
+				errhint("Give the name of one column. For an expression, read a view that has it "
+						"as a column."));
+	return column;
+}
+
+static Form_pg_attribute
+require_sortable_column(Relation relation, const char *argument, const char *name)
+{
+	Form_pg_attribute column = require_column(relation, argument, name);
+
+	if (!OidIsValid(lookup_type_cache(column->atttypid, TYPECACHE_LT_OPR)->lt_opr))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("column \"%s\" named in %s cannot be sorted", NameStr(column->attname),
+					   argument),
+				errdetail("Type %s has no ordering.", format_type_be(column->atttypid)));
+	return column;
+}
+
+static int
+length_without_trailing_space(const char *string, int length)
+{
+	while (length > 0 && scanner_isspace(string[length - 1]))
+		length--;
+	return length;
+}
+
+/* If the name ends in that word, after a space, cuts it off. */
+static bool
+cut_last_word(char *name, const char *word)
+{
+	int start = length_without_trailing_space(name, strlen(name)) - (int) strlen(word);
+
+	if (start <= 0 || !scanner_isspace(name[start - 1]) ||
+		pg_strncasecmp(name + start, word, strlen(word)) != 0)
+		return false;
+	name[length_without_trailing_space(name, start)] = '\0';
+	return true;
+}
+
+static void
+append_order_by(StringInfo query, Relation relation, List *names)
+{
+	ListCell *cell;
+
+	if (names == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("order_by must name at least one column"));
+	foreach(cell, names)
+	{
+		char *name = lfirst(cell);
+		bool descending = false;
+		Form_pg_attribute column;
+
+		if (find_column(relation, name) == NULL && !cut_last_word(name, "ASC"))
+			descending = cut_last_word(name, "DESC");
+		column = require_sortable_column(relation, "order_by", name);
+		appendStringInfo(query, "%s s.%s%s", cell == list_head(names) ? " ORDER BY" : ",",
+						 quote_identifier(NameStr(column->attname)), descending ? " DESC" : "");
+	}
+}
+
+static void
+append_output_column(StringInfo query, TupleDesc desc, int index, Form_pg_attribute column)
+{
+	appendStringInfo(query, ", s.%s", quote_identifier(NameStr(column->attname)));
+	TupleDescInitEntry(desc, index + 1, NULL, column->atttypid, column->atttypmod, 0);
+	TupleDescInitEntryCollation(desc, index + 1, column->attcollation);
+}
+
+Source
+source_define(Oid row_type, const char *value, ArrayType *order_by, ArrayType *group_by)
+{
+	Relation relation = open_relation_of(row_type);
+	List *group_names = column_names("group_by", group_by);
+	TupleDesc desc = CreateTemplateTupleDesc(SOURCE_GROUP_KEYS + list_length(group_names));
+	char *qualified_name = quote_qualified_identifier(
+		get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
+	StringInfoData query;
+	ListCell *cell;
+
+	/* A bare "s" could be a column, and without the cast "s.*" would be all of them. */
+	initStringInfo(&query);
+	appendStringInfo(&query, "SELECT s.*::%s", qualified_name);
+	TupleDescInitEntry(desc, SOURCE_ITEM + 1, NULL, row_type, -1, 0);
+	append_output_column(&query, desc, SOURCE_VALUE, require_column(relation, "value", value));
+	foreach(cell, group_names)
+		append_output_column(&query, desc, SOURCE_GROUP_KEYS + foreach_current_index(cell),
+							 require_sortable_column(relation, "group_by", lfirst(cell)));
+	appendStringInfo(&query, " FROM %s s", qualified_name);
+	append_order_by(&query, relation, column_names("order_by", order_by));
+
+	relation_close(relation, NoLock);
+	return (Source){.query = query.data, .desc = desc};
+}
+
+/* Our lock does not stop a schema from being renamed, and another from taking its name. */
+static void
+check_same_source(DestReceiver *self, int operation, TupleDesc desc)
+{
+	TupleDesc expected = ((VisitingReceiver *) self)->expected;
+
+	for (int i = 0; i < expected->natts; i++)
+		if (TupleDescAttr(desc, i)->atttypid != TupleDescAttr(expected, i)->atttypid)
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("the source of calc_running was replaced while it was being opened"));
+}
+
+static bool
+visit_row(TupleTableSlot *row, DestReceiver *self)
+{
+	VisitingReceiver *receiver = (VisitingReceiver *) self;
+
+	slot_getallattrs(row);
+	receiver->visit(receiver->arg, row);
+	return true;
+}
+
+void
+source_scan(const Source *source, SourceVisitor visit, void *arg)
+{
+	VisitingReceiver receiver = {*None_Receiver, source->desc, visit, arg};
+	SPIExecuteOptions options = {.read_only = true, .dest = &receiver.base};
+	int result;
+
+	receiver.base.rStartup = check_same_source;
+	receiver.base.receiveSlot = visit_row;
+	receiver.base.mydest = DestTuplestore;
+
+	SPI_connect();
+	result = SPI_execute_extended(source->query, &options);
+	if (result != SPI_OK_SELECT)
+		elog(ERROR, "could not read the source: %s", SPI_result_code_string(result));
+	SPI_finish();
+}
