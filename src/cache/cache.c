@@ -1,0 +1,388 @@
+/*
+ * cache.c
+ *	  Running totals by key: fetch, combine and write back as one atomic call.
+ *
+ * A cache is a table of entries, {0}, and a table of the tokens that they have
+ * seen, {1}.  Two rules keep additions exact:
+ *
+ * An entry's row is locked before its tokens are read or written, so additions
+ * to one key take turns, and each sees the tokens of those before it.  Only a
+ * sweep touches tokens without that lock, and it never waits for a row.
+ *
+ * A token counts only if it was seen since its entry was created.  So an entry
+ * that expires or is deleted takes its tokens with it, whenever their rows go.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/timestamp.h"
+
+#include "compat.h"
+#include "store/store.h"
+
+#define KIND "cache"
+#define SETTING_TTL 0
+#define SETTING_TOKEN_TTL 1
+
+#define ENTRIES_PER_FETCH 64
+
+/* Every statement takes the same parameters.  What is as old as its cutoff has expired. */
+#define KEY "$1"
+#define CALC "$2"
+#define TOKEN "$3"
+#define NOW "$4"
+#define ENTRY_CUTOFF "$5"
+#define TOKEN_CUTOFF "$6"
+#define PARAMETER_COUNT 6
+
+/* clang-format off */
+static const char CREATE_TABLES[] =
+	"CREATE TABLE {0} (key text COLLATE \"C\" PRIMARY KEY, calc {ext}.calc NOT NULL,"
+	"  created_at timestamptz NOT NULL DEFAULT clock_timestamp(),"
+	"  updated_at timestamptz NOT NULL DEFAULT clock_timestamp());"
+	"CREATE TABLE {1} (key text COLLATE \"C\", token text COLLATE \"C\","
+	"  seen_at timestamptz NOT NULL, PRIMARY KEY (key, token))";
+
+/* It reads the clock again, as it may have waited for the row. */
+static const char ADD_TO_ENTRY[] =
+	"INSERT INTO {0} AS e (key, calc, created_at, updated_at)"
+	" VALUES (" KEY ", " CALC ", " NOW ", " NOW ") ON CONFLICT (key) DO UPDATE SET"
+	" calc = CASE WHEN e.updated_at > " ENTRY_CUTOFF
+	"  THEN {ext}.calc_combine(e.calc, " CALC ") ELSE " CALC " END,"
+	" created_at = CASE WHEN e.updated_at > " ENTRY_CUTOFF " THEN e.created_at ELSE " NOW " END,"
+	" updated_at = clock_timestamp() RETURNING calc";
+
+static const char LOCK_ENTRY[] =
+	"SELECT created_at, updated_at FROM {0} WHERE key = " KEY " FOR NO KEY UPDATE";
+
+/* The update only locks and returns an entry that another call has just created. */
+static const char CREATE_AND_LOCK_ENTRY[] =
+	"INSERT INTO {0} AS e (key, calc, created_at, updated_at)"
+	" VALUES (" KEY ", '{}', " NOW ", " NOW ") ON CONFLICT (key) DO UPDATE SET calc = e.calc"
+	" RETURNING created_at, updated_at";
+
+static const char CLAIM_TOKEN[] =
+	"INSERT INTO {1} AS t (key, token, seen_at) VALUES (" KEY ", " TOKEN ", " NOW ")"
+	" ON CONFLICT (key, token) DO UPDATE SET seen_at = " NOW " WHERE t.seen_at <= " TOKEN_CUTOFF;
+
+static const char FORGET_TOKENS[] =
+	"DELETE FROM {1} WHERE key = " KEY " AND seen_at <= " TOKEN_CUTOFF;
+
+static const char GET_ENTRY[] =
+	"SELECT calc FROM {0} WHERE key = " KEY " AND updated_at > " ENTRY_CUTOFF;
+
+static const char LIST_ENTRIES[] =
+	"SELECT key, calc, updated_at FROM {0} WHERE updated_at > " ENTRY_CUTOFF " ORDER BY key";
+
+static const char DELETE_ENTRY[] =
+	"DELETE FROM {0} WHERE key = " KEY;
+
+static const char SWEEP_ENTRIES[] =
+	"DELETE FROM {0} WHERE key IN"
+	" (SELECT key FROM {0} WHERE updated_at <= " ENTRY_CUTOFF " FOR UPDATE SKIP LOCKED)";
+
+/* Matching on seen_at spares a token that was claimed anew since the snapshot. */
+static const char SWEEP_TOKENS[] =
+	"DELETE FROM {1} WHERE (key, token, seen_at) IN"
+	" (SELECT t.key, t.token, t.seen_at FROM {1} t LEFT JOIN {0} e USING (key)"
+	"  WHERE t.seen_at <= " TOKEN_CUTOFF " OR t.seen_at < coalesce(e.created_at, 'infinity')"
+	"  FOR UPDATE OF t SKIP LOCKED)";
+/* clang-format on */
+
+typedef struct CacheCall
+{
+	Store *store;
+	StoreScope scope;
+	Oid calc_type;
+	NullableDatum key;
+	NullableDatum calc;
+	NullableDatum token;
+	TimestampTz now;
+	TimestampTz entry_cutoff;
+	TimestampTz token_cutoff;
+} CacheCall;
+
+/* As extract(epoch FROM ...) counts, so that it is the same in every time zone and season. */
+static int128
+lifetime_microseconds(const Interval *lifetime)
+{
+	int128 year = (int128) SECS_PER_YEAR * USECS_PER_SEC;
+	int64 days = (int64) (lifetime->month % MONTHS_PER_YEAR) * DAYS_PER_MONTH + lifetime->day;
+
+	return lifetime->month / MONTHS_PER_YEAR * year + (int128) days * USECS_PER_DAY +
+		   lifetime->time;
+}
+
+static TimestampTz
+find_cutoff(const CacheCall *call, int setting)
+{
+	bool forever;
+	Datum lifetime = store_setting(call->store, setting, INTERVALOID, &forever);
+	int128 cutoff;
+
+	if (forever)
+		return DT_NOBEGIN;
+	cutoff = call->now - lifetime_microseconds(DatumGetIntervalP(lifetime));
+	return IS_VALID_TIMESTAMP(cutoff) ? cutoff : DT_NOBEGIN;
+}
+
+static void
+check_not_null(FunctionCallInfo fcinfo, int argument, const char *name)
+{
+	if (PG_ARGISNULL(argument))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", name));
+}
+
+static NullableDatum
+argument_or_null(FunctionCallInfo fcinfo, int argument)
+{
+	return argument < PG_NARGS() ? fcinfo->args[argument] : (NullableDatum){.isnull = true};
+}
+
+/* The arguments are (cache, key, calc, token), or the first few.  End with store_leave(). */
+static CacheCall
+begin_call(FunctionCallInfo fcinfo, AclMode privileges)
+{
+	CacheCall call = {.key = argument_or_null(fcinfo, 1),
+					  .calc = argument_or_null(fcinfo, 2),
+					  .token = argument_or_null(fcinfo, 3)};
+
+	check_not_null(fcinfo, 0, "cache");
+	call.store = store_open(PG_GETARG_OID(0), KIND, privileges);
+	call.calc_type = extension_type("calc");
+	call.now = GetCurrentTimestamp();
+	call.entry_cutoff = find_cutoff(&call, SETTING_TTL);
+	call.token_cutoff = find_cutoff(&call, SETTING_TOKEN_TTL);
+	call.scope = store_enter(call.store);
+	return call;
+}
+
+static SPIPlanPtr
+prepare(const CacheCall *call, const char *statement)
+{
+	const Oid types[PARAMETER_COUNT] = {TEXTOID,		call->calc_type, TEXTOID,
+										TIMESTAMPTZOID, TIMESTAMPTZOID,	 TIMESTAMPTZOID};
+
+	return store_plan(call->store, statement, PARAMETER_COUNT, types);
+}
+
+static void
+bind_parameters(const CacheCall *call, Datum *values, char *nulls)
+{
+	const NullableDatum parameters[PARAMETER_COUNT] = {call->key,
+													   call->calc,
+													   call->token,
+													   {TimestampTzGetDatum(call->now)},
+													   {TimestampTzGetDatum(call->entry_cutoff)},
+													   {TimestampTzGetDatum(call->token_cutoff)}};
+
+	for (int i = 0; i < PARAMETER_COUNT; i++)
+	{
+		values[i] = parameters[i].value;
+		nulls[i] = parameters[i].isnull ? 'n' : ' ';
+	}
+}
+
+/* Returns the number of rows that the statement handled. */
+static uint64
+run(const CacheCall *call, const char *statement)
+{
+	Datum values[PARAMETER_COUNT];
+	char nulls[PARAMETER_COUNT];
+
+	bind_parameters(call, values, nulls);
+	if (SPI_execute_plan(prepare(call, statement), values, nulls, false, 0) < 0)
+		store_damaged(call->store);
+	return SPI_processed;
+}
+
+/* A trigger or a rule could drop an addition, and the caller would never know. */
+static void
+run_for_one_row(const CacheCall *call, const char *statement)
+{
+	if (run(call, statement) != 1)
+		store_damaged(call->store);
+}
+
+/* From the last statement's result, and never a pointer into a TOAST table. */
+static Datum
+read_column(const CacheCall *call, uint64 row, int column, Oid type)
+{
+	bool isnull;
+	Datum value = store_column(row, column, type, &isnull);
+
+	if (isnull)
+		store_damaged(call->store);
+	return type == TIMESTAMPTZOID ? value : PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
+}
+
+/* Ends the call with the calc that the last statement returned, if any. */
+static Datum
+return_calc(FunctionCallInfo fcinfo, const CacheCall *call)
+{
+	Datum result = (Datum) 0;
+
+	if (SPI_processed > 0)
+		result = SPI_datumTransfer(read_column(call, 0, 1, call->calc_type), false, -1);
+	else
+		fcinfo->isnull = true;
+	store_leave(call->scope);
+	return result;
+}
+
+/*
+ * True once in each token_ttl.  Pruning reads all the tokens of an entry, so
+ * this keeps its cost for each token constant.
+ */
+static bool
+pruning_is_due(const CacheCall *call, TimestampTz updated_at)
+{
+	int128 period = (int128) call->now - call->token_cutoff;
+
+	return period > 0 && call->now / period != updated_at / period;
+}
+
+/* Locks the entry, and notes the token.  Returns false if the entry had seen it. */
+static bool
+claim_token(CacheCall *call)
+{
+	TimestampTz created_at;
+	TimestampTz updated_at;
+	bool prune;
+
+	if (run(call, LOCK_ENTRY) == 0)
+		run_for_one_row(call, CREATE_AND_LOCK_ENTRY);
+	created_at = DatumGetTimestampTz(read_column(call, 0, 1, TIMESTAMPTZOID));
+	updated_at = DatumGetTimestampTz(read_column(call, 0, 2, TIMESTAMPTZOID));
+	prune = pruning_is_due(call, updated_at);
+
+	if (updated_at <= call->entry_cutoff)
+		created_at = call->now;
+	if (created_at > call->token_cutoff)
+		call->token_cutoff = created_at - 1;
+
+	/* While we waited, a call that began after ours may have created the entry. */
+	call->now = Max(call->now, created_at);
+	if (run(call, CLAIM_TOKEN) == 0)
+		return false;
+	if (prune)
+		run(call, FORGET_TOKENS);
+	return true;
+}
+
+static void
+add_lifetime(Store *store, const char *name, NullableDatum lifetime)
+{
+	if (!lifetime.isnull && lifetime_microseconds(DatumGetIntervalP(lifetime.value)) <= 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be greater than zero", name), errhint("Pass NULL for no limit."));
+	store_add_setting(store, INTERVALOID, lifetime.value, lifetime.isnull);
+}
+
+PG_FUNCTION_INFO_V1(calc_cache_create);
+Datum
+calc_cache_create(PG_FUNCTION_ARGS)
+{
+	Store *store;
+	StoreScope scope;
+	Oid relid;
+
+	check_not_null(fcinfo, 0, "name");
+	store = store_draft(PG_GETARG_TEXT_PP(0));
+	scope = store_enter(store);
+	add_lifetime(store, "ttl", fcinfo->args[1]);
+	add_lifetime(store, "token_ttl", fcinfo->args[2]);
+	store_add_part(store, "tokens");
+	store_run(store_expand(store, CREATE_TABLES));
+	relid = store_finish(store, KIND);
+	store_leave(scope);
+	PG_RETURN_OID(relid);
+}
+
+PG_FUNCTION_INFO_V1(calc_cache_add);
+Datum
+calc_cache_add(PG_FUNCTION_ARGS)
+{
+	CacheCall call;
+
+	check_not_null(fcinfo, 1, "key");
+	call = begin_call(fcinfo, ACL_SELECT | ACL_INSERT | ACL_UPDATE);
+	if (call.calc.isnull || (!call.token.isnull && !claim_token(&call)))
+		run(&call, GET_ENTRY);
+	else
+		run_for_one_row(&call, ADD_TO_ENTRY);
+	return return_calc(fcinfo, &call);
+}
+
+PG_FUNCTION_INFO_V1(calc_cache_get);
+Datum
+calc_cache_get(PG_FUNCTION_ARGS)
+{
+	CacheCall call = begin_call(fcinfo, ACL_SELECT);
+
+	run(&call, GET_ENTRY);
+	return return_calc(fcinfo, &call);
+}
+
+static void
+return_fetched_entries(const CacheCall *call, ReturnSetInfo *result)
+{
+	/* Freeing the fetched rows then frees what was detoasted from them too. */
+	MemoryContext caller = MemoryContextSwitchTo(SPI_tuptable->tuptabcxt);
+
+	for (uint64 row = 0; row < SPI_processed; row++)
+	{
+		Datum values[] = {read_column(call, row, 1, TEXTOID),
+						  read_column(call, row, 2, call->calc_type),
+						  read_column(call, row, 3, TIMESTAMPTZOID)};
+		bool nulls[lengthof(values)] = {0};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	MemoryContextSwitchTo(caller);
+	SPI_freetuptable(SPI_tuptable);
+}
+
+PG_FUNCTION_INFO_V1(calc_cache_entries);
+Datum
+calc_cache_entries(PG_FUNCTION_ARGS)
+{
+	Datum values[PARAMETER_COUNT];
+	char nulls[PARAMETER_COUNT];
+	CacheCall call;
+	Portal cursor;
+
+	InitMaterializedSRF(fcinfo, 0);
+	call = begin_call(fcinfo, ACL_SELECT);
+	bind_parameters(&call, values, nulls);
+	cursor = SPI_cursor_open(NULL, prepare(&call, LIST_ENTRIES), values, nulls, false);
+	do
+	{
+		SPI_cursor_fetch(cursor, true, ENTRIES_PER_FETCH);
+		return_fetched_entries(&call, (ReturnSetInfo *) fcinfo->resultinfo);
+	} while (SPI_processed == ENTRIES_PER_FETCH);
+	SPI_cursor_close(cursor);
+	store_leave(call.scope);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(calc_cache_evict);
+Datum
+calc_cache_evict(PG_FUNCTION_ARGS)
+{
+	CacheCall call = begin_call(fcinfo, ACL_DELETE);
+	uint64 removed = run(&call, call.key.isnull ? SWEEP_ENTRIES : DELETE_ENTRY);
+
+	if (call.key.isnull)
+		run(&call, SWEEP_TOKENS);
+	else if (removed > 0)
+	{
+		/* Had there been no row to lock, these could be the tokens of a brand-new entry. */
+		call.token_cutoff = DT_NOEND;
+		run(&call, FORGET_TOKENS);
+	}
+	store_leave(call.scope);
+	PG_RETURN_INT64(removed);
+}
