@@ -28,6 +28,14 @@
 #define INTERVAL_NOT_FINITE(interval) false
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define may_execute_function(function) \
+	(object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
+#else
+#define may_execute_function(function) \
+	(pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
+#endif
+
 /* Callbacks of the JSON parser return a status from 16 on. */
 #if PG_VERSION_NUM >= 160000
 #define JSON_ACTION_RESULT JsonParseErrorType

@@ -28,4 +28,12 @@ check_aggregate_call(FunctionCallInfo fcinfo)
 		aggregate_context(fcinfo);
 }
 
+/* For a step that has nothing to add: the state as it came, NULL or not. */
+static inline Datum
+unchanged_state(FunctionCallInfo fcinfo)
+{
+	fcinfo->isnull = PG_ARGISNULL(0);
+	return PG_GETARG_DATUM(0);
+}
+
 #endif /* COMBINE_CALC_CONTEXT_H */

@@ -64,10 +64,7 @@ calc_state_add_calc(PG_FUNCTION_ARGS)
 
 	check_aggregate_call(fcinfo);
 	if (PG_ARGISNULL(1))
-	{
-		fcinfo->isnull = PG_ARGISNULL(0);
-		return PG_GETARG_DATUM(0);
-	}
+		return unchanged_state(fcinfo);
 	if (PG_ARGISNULL(0))
 		return state_from_stored(PG_GETARG_DATUM(1));
 	PG_RETURN_POINTER(

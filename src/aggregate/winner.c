@@ -1,0 +1,153 @@
+/*
+ * winner.c
+ *	  sliding_min, sliding_max, first_by and last_by as ordinary aggregates.
+ *
+ * The state is the row that has won so far.
+ */
+#include "postgres.h"
+
+#include "utils/datum.h"
+
+#include "aggregate/contest.h"
+#include "aggregate/context.h"
+#include "compat.h"
+
+PG_FUNCTION_INFO_V1(sliding_min_step);
+PG_FUNCTION_INFO_V1(sliding_max_step);
+PG_FUNCTION_INFO_V1(first_by_step);
+PG_FUNCTION_INFO_V1(last_by_step);
+PG_FUNCTION_INFO_V1(calc_winner_merge);
+PG_FUNCTION_INFO_V1(calc_winner_serialize);
+PG_FUNCTION_INFO_V1(calc_winner_deserialize);
+PG_FUNCTION_INFO_V1(calc_winner_result);
+
+typedef struct Winner
+{
+	Contest *contest; /* of the function that made it, which outlives it */
+	Entrant entrant;
+} Winner;
+
+/* With no key beside it, the value itself is the state, and this also combines two. */
+static inline Datum
+keep_extreme(FunctionCallInfo fcinfo, ContestGoal goal)
+{
+	Contest *contest = contest_for_call(fcinfo, goal);
+
+	return PG_GETARG_DATUM(contest_later_wins(contest, PG_GETARG_DATUM(0), PG_GETARG_DATUM(1)));
+}
+
+Datum
+sliding_min_step(PG_FUNCTION_ARGS)
+{
+	return keep_extreme(fcinfo, GOAL_MIN);
+}
+
+Datum
+sliding_max_step(PG_FUNCTION_ARGS)
+{
+	return keep_extreme(fcinfo, GOAL_MAX);
+}
+
+static inline Datum
+challenge(FunctionCallInfo fcinfo, Contest *contest, Entrant later)
+{
+	Winner *winner = PG_ARGISNULL(0) ? NULL : (Winner *) PG_GETARG_POINTER(0);
+
+	if (winner == NULL)
+	{
+		MemoryContext context = aggregate_context(fcinfo);
+
+		winner = MemoryContextAlloc(context, sizeof(Winner));
+		*winner = (Winner){contest, entrant_copy(contest, later, context)};
+	}
+	else if (contest_later_wins(contest, winner->entrant.key, later.key))
+	{
+		if (entrants_need_memory(contest))
+		{
+			later = entrant_copy(contest, later, aggregate_context(fcinfo));
+			entrant_free(contest, winner->entrant);
+		}
+		winner->entrant = later;
+	}
+	PG_RETURN_POINTER(winner);
+}
+
+static inline Datum
+add_row(FunctionCallInfo fcinfo, ContestGoal goal)
+{
+	Contest *contest = contest_for_call(fcinfo, goal);
+	Entrant entrant;
+
+	if (!entrant_of_call(fcinfo, &entrant))
+		return unchanged_state(fcinfo);
+	return challenge(fcinfo, contest, entrant);
+}
+
+Datum
+first_by_step(PG_FUNCTION_ARGS)
+{
+	return add_row(fcinfo, GOAL_FIRST_BY);
+}
+
+Datum
+last_by_step(PG_FUNCTION_ARGS)
+{
+	return add_row(fcinfo, GOAL_LAST_BY);
+}
+
+Datum
+calc_winner_merge(PG_FUNCTION_ARGS)
+{
+	const Winner *other = (Winner *) PG_GETARG_POINTER(1);
+
+	if (PG_ARGISNULL(1))
+		return unchanged_state(fcinfo);
+	return challenge(fcinfo, contest_for_terms(fcinfo->flinfo, other->contest->terms),
+					 other->entrant);
+}
+
+/* The bytes only pass between the processes of one query, so they need not be portable. */
+Datum
+calc_winner_serialize(PG_FUNCTION_ARGS)
+{
+	const Winner *winner = (Winner *) PG_GETARG_POINTER(0);
+	const Contest *contest = winner->contest;
+	Entrant entrant = winner->entrant;
+	Size size =
+		VARHDRSZ + sizeof(ContestTerms) +
+		datumEstimateSpace(entrant.value, false, contest->value.by_value, contest->value.length) +
+		datumEstimateSpace(entrant.key, false, contest->key.by_value, contest->key.length);
+	bytea *bytes = palloc(size);
+	char *out = VARDATA(bytes) + sizeof(ContestTerms);
+
+	SET_VARSIZE(bytes, size);
+	memcpy(VARDATA(bytes), &contest->terms, sizeof(ContestTerms));
+	datumSerialize(entrant.value, false, contest->value.by_value, contest->value.length, &out);
+	datumSerialize(entrant.key, false, contest->key.by_value, contest->key.length, &out);
+	PG_RETURN_BYTEA_P(bytes);
+}
+
+Datum
+calc_winner_deserialize(PG_FUNCTION_ARGS)
+{
+	bytea *bytes = PG_GETARG_BYTEA_PP(0);
+	char *next = VARDATA_ANY(bytes) + sizeof(ContestTerms);
+	Winner *winner = palloc(sizeof(Winner));
+	ContestTerms terms;
+	bool isnull;
+
+	check_aggregate_call(fcinfo);
+	memcpy(&terms, VARDATA_ANY(bytes), sizeof(terms));
+	winner->contest = contest_for_terms(fcinfo->flinfo, terms);
+	winner->entrant.value = datumRestore(&next, &isnull);
+	winner->entrant.key = datumRestore(&next, &isnull);
+	PG_RETURN_POINTER(winner);
+}
+
+Datum
+calc_winner_result(PG_FUNCTION_ARGS)
+{
+	if (PG_ARGISNULL(0))
+		PG_RETURN_NULL();
+	return ((Winner *) PG_GETARG_POINTER(0))->entrant.value;
+}
