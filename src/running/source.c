@@ -24,7 +24,8 @@
 typedef struct VisitingReceiver
 {
 	DestReceiver base;
-	TupleDesc expected;
+	TupleTableSlot *row;
+	int64 row_count;
 	SourceVisitor visit;
 	void *arg;
 } VisitingReceiver;
@@ -141,8 +142,9 @@ cut_last_word(char *name, const char *word)
 	return true;
 }
 
+/* The keys lead the query's output too, for the sake of its sort. */
 static void
-append_order_by(StringInfo query, Relation relation, List *names)
+append_order_by(StringInfo outputs, StringInfo clause, Relation relation, List *names)
 {
 	ListCell *cell;
 
@@ -158,15 +160,16 @@ append_order_by(StringInfo query, Relation relation, List *names)
 		if (find_column(relation, name) == NULL && !cut_last_word(name, "ASC"))
 			descending = cut_last_word(name, "DESC");
 		column = require_sortable_column(relation, "order_by", name);
-		appendStringInfo(query, "%s s.%s%s", cell == list_head(names) ? " ORDER BY" : ",",
-						 quote_identifier(NameStr(column->attname)), descending ? " DESC" : "");
+		appendStringInfo(outputs, "s.%s, ", quote_identifier(NameStr(column->attname)));
+		appendStringInfo(clause, "%s%d%s", cell == list_head(names) ? "" : ", ",
+						 foreach_current_index(cell) + 1, descending ? " DESC" : "");
 	}
 }
 
 static void
-append_output_column(StringInfo query, TupleDesc desc, int index, Form_pg_attribute column)
+append_output(StringInfo outputs, TupleDesc desc, int index, Form_pg_attribute column)
 {
-	appendStringInfo(query, ", s.%s", quote_identifier(NameStr(column->attname)));
+	appendStringInfo(outputs, "s.%s, ", quote_identifier(NameStr(column->attname)));
 	TupleDescInitEntry(desc, index + 1, NULL, column->atttypid, column->atttypmod, 0);
 	TupleDescInitEntryCollation(desc, index + 1, column->attcollation);
 }
@@ -176,56 +179,66 @@ source_define(Oid row_type, const char *value, ArrayType *order_by, ArrayType *g
 {
 	Relation relation = open_relation_of(row_type);
 	List *group_names = column_names("group_by", group_by);
-	TupleDesc desc = CreateTemplateTupleDesc(SOURCE_GROUP_KEYS + list_length(group_names));
-	char *qualified_name = quote_qualified_identifier(
-		get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
-	StringInfoData query;
+	TupleDesc desc = CreateTemplateTupleDesc(SOURCE_GROUP_KEYS + list_length(group_names) + 2);
+	char *name = quote_qualified_identifier(get_namespace_name(RelationGetNamespace(relation)),
+											RelationGetRelationName(relation));
+	StringInfo outputs = makeStringInfo();
+	StringInfo order = makeStringInfo();
 	ListCell *cell;
 
-	/* A bare "s" could be a column, and without the cast "s.*" would be all of them. */
-	initStringInfo(&query);
-	appendStringInfo(&query, "SELECT s.*::%s", qualified_name);
-	TupleDescInitEntry(desc, SOURCE_ITEM + 1, NULL, row_type, -1, 0);
-	append_output_column(&query, desc, SOURCE_VALUE, require_column(relation, "value", value));
+	TupleDescInitEntry(desc, SOURCE_NUMBER + 1, NULL, INT8OID, -1, 0);
+	append_order_by(outputs, order, relation, column_names("order_by", order_by));
 	foreach(cell, group_names)
-		append_output_column(&query, desc, SOURCE_GROUP_KEYS + foreach_current_index(cell),
-							 require_sortable_column(relation, "group_by", lfirst(cell)));
-	appendStringInfo(&query, " FROM %s s", qualified_name);
-	append_order_by(&query, relation, column_names("order_by", order_by));
-
+		append_output(outputs, desc, SOURCE_GROUP_KEYS + foreach_current_index(cell),
+					  require_sortable_column(relation, "group_by", lfirst(cell)));
+	append_output(outputs, desc, SOURCE_VALUE(desc), require_column(relation, "value", value));
+	TupleDescInitEntry(desc, SOURCE_ITEM(desc) + 1, NULL, row_type, -1, 0);
 	relation_close(relation, NoLock);
-	return (Source){.query = query.data, .desc = desc};
+
+	/* A bare "s" could be a column, and without the cast "s.*" would be all of them. */
+	return (Source){
+		psprintf("SELECT %s s.*::%s FROM %s s ORDER BY %s", outputs->data, name, name, order->data),
+		desc};
 }
 
 /* Our lock does not stop a schema from being renamed, and another from taking its name. */
 static void
-check_same_source(DestReceiver *self, int operation, TupleDesc desc)
+check_same_source(DestReceiver *self, int operation, TupleDesc got)
 {
-	TupleDesc expected = ((VisitingReceiver *) self)->expected;
+	TupleDesc want = ((VisitingReceiver *) self)->row->tts_tupleDescriptor;
 
-	for (int i = 0; i < expected->natts; i++)
-		if (TupleDescAttr(desc, i)->atttypid != TupleDescAttr(expected, i)->atttypid)
-			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-					errmsg("the source of calc_running was replaced while it was being opened"));
+	if (TupleDescAttr(got, SOURCE_ITEM(got))->atttypid !=
+		TupleDescAttr(want, SOURCE_ITEM(want))->atttypid)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("the source of calc_running was replaced while it was being opened"));
 }
 
+/* Puts the row's number in place of the order_by columns. */
 static bool
-visit_row(TupleTableSlot *row, DestReceiver *self)
+visit_row(TupleTableSlot *output, DestReceiver *self)
 {
 	VisitingReceiver *receiver = (VisitingReceiver *) self;
+	TupleTableSlot *row = ExecClearTuple(receiver->row);
+	int count = row->tts_tupleDescriptor->natts;
+	int skipped = output->tts_tupleDescriptor->natts - count;
 
-	slot_getallattrs(row);
-	receiver->visit(receiver->arg, row);
+	slot_getallattrs(output);
+	memcpy(row->tts_values, output->tts_values + skipped, count * sizeof(Datum));
+	memcpy(row->tts_isnull, output->tts_isnull + skipped, count * sizeof(bool));
+	row->tts_values[SOURCE_NUMBER] = Int64GetDatum(++receiver->row_count);
+	row->tts_isnull[SOURCE_NUMBER] = false;
+	receiver->visit(receiver->arg, ExecStoreVirtualTuple(row));
 	return true;
 }
 
 void
 source_scan(const Source *source, SourceVisitor visit, void *arg)
 {
-	VisitingReceiver receiver = {*None_Receiver, source->desc, visit, arg};
+	VisitingReceiver receiver = {.base = *None_Receiver, .visit = visit, .arg = arg};
 	SPIExecuteOptions options = {.read_only = true, .dest = &receiver.base};
 	int result;
 
+	receiver.row = MakeSingleTupleTableSlot(source->desc, &TTSOpsVirtual);
 	receiver.base.rStartup = check_same_source;
 	receiver.base.receiveSlot = visit_row;
 	receiver.base.mydest = DestTuplestore;

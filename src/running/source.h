@@ -8,13 +8,14 @@
 #include "executor/tuptable.h"
 #include "utils/array.h"
 
-/* The columns of a scanned row, from 0.  The group_by columns come last. */
-typedef enum SourceColumn
-{
-	SOURCE_ITEM,
-	SOURCE_VALUE,
-	SOURCE_GROUP_KEYS
-} SourceColumn;
+/*
+ * A source row is its number, from 1; the group_by columns; the value; and the
+ * whole item.  What it is sorted by leads, where it is quick to find.
+ */
+#define SOURCE_NUMBER 0
+#define SOURCE_GROUP_KEYS 1
+#define SOURCE_VALUE(desc) ((desc)->natts - 2)
+#define SOURCE_ITEM(desc) ((desc)->natts - 1)
 
 typedef struct Source
 {
