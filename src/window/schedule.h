@@ -1,0 +1,31 @@
+/*
+ * schedule.h
+ *	  Where the windows, steps and slices of a tumbling or hopping policy lie.
+ *
+ * A time past the last valid timestamp comes back as infinity.  A window may
+ * start before the first one.
+ */
+#ifndef COMBINE_CALC_SCHEDULE_H
+#define COMBINE_CALC_SCHEDULE_H
+
+#include "window/policy.h"
+
+static inline Timestamp
+saturated(int128 at)
+{
+	return at < END_TIMESTAMP ? (Timestamp) at : DT_NOEND;
+}
+
+/* The first and the last of the windows that hold a finite time. */
+extern Span schedule_earliest_window(Policy *policy, Timestamp at);
+extern Span schedule_latest_window(Policy *policy, Timestamp at);
+
+extern Span schedule_next_window(Policy *policy, Span window);
+
+/* The window's first emit_every step after a time within it, or else its end. */
+extern Timestamp schedule_next_report(Policy *policy, Span window, Timestamp after);
+
+/* The stretch around `at` inside which no window starts, ends or is reported. */
+extern Span schedule_slice(Policy *policy, Timestamp at);
+
+#endif /* COMBINE_CALC_SCHEDULE_H */
