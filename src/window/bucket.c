@@ -7,7 +7,8 @@
  */
 #include "postgres.h"
 
-#include "nodes/primnodes.h"
+#include "nodes/makefuncs.h"
+#include "nodes/supportnodes.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/timestamp.h"
@@ -18,6 +19,7 @@
 PG_FUNCTION_INFO_V1(calc_bucket_timestamptz);
 PG_FUNCTION_INFO_V1(calc_bucket_timestamp);
 PG_FUNCTION_INFO_V1(calc_bucket_date);
+PG_FUNCTION_INFO_V1(calc_bucket_support);
 
 enum
 {
@@ -226,4 +228,21 @@ calc_bucket_date(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("date out of range"),
 				errdetail("The bucket starts before the first day that a date can hold."));
 	PG_RETURN_DATEADT((DateADT) start);
+}
+
+/*
+ * A zone's name is text, which gives the call a collation that it never uses.
+ * postgres_fdw would not send such a call, and so would fetch every row.
+ */
+Datum
+calc_bucket_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+	FuncExpr *call;
+
+	if (!IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(NULL);
+	call = ((SupportRequestSimplify *) request)->fcall;
+	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype, call->args, InvalidOid,
+								   InvalidOid, COERCE_EXPLICIT_CALL));
 }
