@@ -59,6 +59,13 @@ include $(PGXS)
 # A server built by gcc 14 passes this on, and older compilers do not know it.
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
+# Before 16, a library exports all its functions, and another's of the same name could stand in
+# for one of ours. Binding our calls to our own code prevents that, and makes them direct.
+ifeq ($(PORTNAME),linux)
+override CFLAGS += -fno-semantic-interposition
+SHLIB_LINK += -Wl,-Bsymbolic
+endif
+
 $(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h)
 
 $(DATA_built): $(SQL_PARTS)
