@@ -13,6 +13,8 @@
 #include "window/engine.h"
 #include "window/range_totals.h"
 
+#define PREFETCH_DISTANCE 8
+
 typedef struct Sweep
 {
 	Engine *engine;
@@ -106,6 +108,15 @@ first_window(Engine *engine, Span run, Timestamp slice_start)
 	return schedule_earliest_window(engine->policy, at);
 }
 
+/* The calcs of one key lie scattered among those of the others. */
+static inline void
+prefetch_calc(const Calc *calc)
+{
+	__builtin_prefetch(calc);
+	__builtin_prefetch((const char *) calc + sizeof(Calc) / 2);
+	__builtin_prefetch(calc_tail(calc) - 1);
+}
+
 static void
 walk_windows(Sweep *sweep)
 {
@@ -132,8 +143,8 @@ walk_windows(Sweep *sweep)
 			if (policy->single)
 				run = engine_run_of(engine, run, slices[from].start);
 		}
-		while (to < count && slices[to].start < window.end)
-			to++;
+		for (; to < count && slices[to].start < window.end; to++)
+			prefetch_calc(slices[Min(to + PREFETCH_DISTANCE, count - 1)].calc);
 
 		if (from == to && !policy->fill)
 		{
