@@ -50,6 +50,18 @@ FROM (SELECT item_number = row_number() OVER g AND (previous).id IS NOT DISTINCT
 SELECT count(*) AS rows, count(*) FILTER (WHERE calc_last_json(running) <> to_jsonb((item).note)) AS mismatches
 FROM calc_running(NULL::sample, 'note', '{id}', '{few}');
 
+-- Memory follows work_mem, not the number of groups. An index scan lets the source measure it.
+CREATE FUNCTION kilobytes_in_use(id int) RETURNS numeric LANGUAGE sql STABLE
+RETURN (SELECT sum(total_bytes) / 1024 FROM pg_backend_memory_contexts WHERE id IN (10, 5000));
+CREATE VIEW measured AS SELECT id, kilobytes_in_use(id) AS kilobytes FROM sample;
+CREATE INDEX ON sample (id);
+SET enable_sort = off;
+SELECT calc_count(stream_total) AS readings, calc_last(stream_total) - calc_first(stream_total) < 1000 AS bounded
+FROM calc_running(NULL::measured, 'kilobytes', '{id}', '{id}') LIMIT 1;
+RESET enable_sort;
+DROP VIEW measured;
+DROP FUNCTION kilobytes_in_use;
+
 -- Out of temporary space half way, and then well again.
 \set VERBOSITY sqlstate
 SET temp_file_limit = '1500kB';
