@@ -36,6 +36,13 @@
 	(pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #endif
 
+/* The last argument of parseTypeString(), which became an error context in 16. */
+#if PG_VERSION_NUM >= 160000
+#define RAISE_ERRORS NULL
+#else
+#define RAISE_ERRORS false
+#endif
+
 /* Callbacks of the JSON parser return a status from 16 on. */
 #if PG_VERSION_NUM >= 160000
 #define JSON_ACTION_RESULT JsonParseErrorType

@@ -29,6 +29,14 @@ base_type(Oid type)
 	return OidIsValid(type) ? getBaseType(type) : InvalidOid;
 }
 
+bool
+row_takes_value_type(Oid type)
+{
+	type = base_type(type);
+	return is_integer_type(type) || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID ||
+		   type == TEXTOID || type == VARCHAROID || type == JSONBOID;
+}
+
 RowShape
 row_shape(Oid value_type, Oid at_type, Oid seq_type)
 {
@@ -36,9 +44,7 @@ row_shape(Oid value_type, Oid at_type, Oid seq_type)
 
 	if (shape.value_type == VARCHAROID)
 		shape.value_type = TEXTOID;
-	if (!is_integer_type(shape.value_type) && shape.value_type != NUMERICOID &&
-		shape.value_type != FLOAT4OID && shape.value_type != FLOAT8OID &&
-		shape.value_type != TEXTOID && shape.value_type != JSONBOID)
+	if (!row_takes_value_type(shape.value_type))
 		reject_type("value", value_type,
 					"Cast it to a number type, text or jsonb. For the first or last value of any "
 					"type, use first_by() or last_by().");

@@ -19,6 +19,8 @@ typedef struct RowShape
 	Oid seq_type;
 } RowShape;
 
+extern bool row_takes_value_type(Oid type);
+
 /* Looks through domains.  A type that calc_agg does not take is an error that names it. */
 extern RowShape row_shape(Oid value_type, Oid at_type, Oid seq_type);
 

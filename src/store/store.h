@@ -32,6 +32,8 @@
 #include "executor/spi.h"
 #include "nodes/parsenodes.h"
 
+#include "compat.h"
+
 #define STORE_MAX_RELATIONS 8
 
 typedef struct Store
