@@ -131,8 +131,14 @@ extern Span engine_run_of(Engine *engine, Span run, Timestamp slice_start);
 
 /* engine_state.c */
 
+typedef struct SavedPiece
+{
+	bytea *state;
+	int64 events;
+} SavedPiece;
+
 /*
- * What an advanced engine holds, as a list of bytea: empty if nothing.  The
+ * What an advanced engine holds, as a list of pieces: empty if nothing.  The
  * first piece is enough to add events and to advance short of engine_next_due().
  */
 extern List *engine_save(const Engine *engine);

@@ -34,9 +34,26 @@ begin_piece(StringInfo out, PieceKind kind)
 	pq_sendbyte(out, kind);
 }
 
-static bytea *
+/* Ends a piece with slices from *next on: at least one, and none from `end` on. */
+static SavedPiece *
+end_piece(StringInfo out, const Slices *slices, int *next, int end)
+{
+	SavedPiece *piece = palloc0(sizeof(SavedPiece));
+
+	CHECK_FOR_INTERRUPTS();
+	for (; *next < end && out->len < PIECE_BYTES; ++*next)
+	{
+		slice_write(out, &slices->items[*next]);
+		piece->events += slices->items[*next].events;
+	}
+	piece->state = pq_endtypsend(out);
+	return piece;
+}
+
+static SavedPiece *
 save_head(const Engine *engine)
 {
+	int latest = engine->slices.count - 1;
 	StringInfoData out;
 
 	if (engine->policy->is_batch)
@@ -52,8 +69,7 @@ save_head(const Engine *engine)
 		pq_sendint64(&out, engine->run.start);
 		pq_sendint64(&out, engine->run.end);
 	}
-	slice_write(&out, &engine->slices.items[engine->slices.count - 1]);
-	return pq_endtypsend(&out);
+	return end_piece(&out, &engine->slices, &latest, engine->slices.count);
 }
 
 List *
@@ -66,11 +82,8 @@ engine_save(const Engine *engine)
 	{
 		StringInfoData out;
 
-		CHECK_FOR_INTERRUPTS();
 		begin_piece(&out, PIECE_SLICES);
-		while (i < earlier && out.len < PIECE_BYTES)
-			slice_write(&out, &engine->slices.items[i++]);
-		pieces = lappend(pieces, pq_endtypsend(&out));
+		pieces = lappend(pieces, end_piece(&out, &engine->slices, &i, earlier));
 	}
 	return pieces;
 }

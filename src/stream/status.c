@@ -1,0 +1,84 @@
+/*
+ * status.c
+ *	  The rows of calc_stream_status.  Reading them waits for no poll and no writer.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/timestamp.h"
+
+#include "stream/stream.h"
+
+typedef struct Reading
+{
+	Stream stream;
+	ReturnSetInfo *result;
+} Reading;
+
+typedef enum FactColumn
+{
+	FACT_WATERMARK,
+	FACT_EVENTS,
+	FACT_WINDOWS,
+	FACT_FIRST_DUE,
+	FACT_FIRST_AT
+} FactColumn;
+
+static const Statement facts = {
+	"SELECT (SELECT nullif(watermark, '-infinity') FROM {1}),"
+	" e.count + o.events, (SELECT count(*) FROM {4}), coalesce(o.due, 'infinity'), e.at"
+	" FROM (SELECT count(*), min(at) AS at FROM {0}) e,"
+	" (SELECT coalesce(sum(events), 0)::bigint AS events, min(due) AS due FROM {2}) o",
+	.columns = {TIMESTAMPTZOID, INT8OID, INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID}};
+
+static Timestamp
+next_deadline(Policy *policy, const Datum *values, const bool *nulls)
+{
+	Timestamp of_open = DatumGetTimestampTz(values[FACT_FIRST_DUE]);
+	Timestamp first_at = DatumGetTimestampTz(values[FACT_FIRST_AT]);
+	Timestamp of_waiting = DT_NOEND;
+
+	if (!nulls[FACT_FIRST_AT] && !TIMESTAMP_NOT_FINITE(first_at))
+		of_waiting = engine_first_due(policy, first_at);
+	return Min(of_open, of_waiting);
+}
+
+static void
+return_status(const Datum *values, const bool *nulls, void *argument)
+{
+	const Reading *reading = argument;
+	const Store *store = reading->stream.store;
+	Timestamp deadline = next_deadline(reading->stream.policy, values, nulls);
+
+	tuplestore_putvalues(
+		reading->result->setResult, reading->result->setDesc,
+		(Datum[]){ObjectIdGetDatum(store->relids[0]),
+				  PointerGetDatum(reading->stream.policy->stored),
+				  store_setting(store, SETTING_LATENESS, INTERVALOID, NULL), values[FACT_WATERMARK],
+				  values[FACT_EVENTS], values[FACT_WINDOWS], TimestampTzGetDatum(deadline)},
+		(bool[]){false, false, false, nulls[FACT_WATERMARK], false, false, deadline == DT_NOEND});
+}
+
+PG_FUNCTION_INFO_V1(calc_stream_status_rows);
+Datum
+calc_stream_status_rows(PG_FUNCTION_ARGS)
+{
+	Reading reading = {.result = (ReturnSetInfo *) fcinfo->resultinfo};
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, store_list(STREAM_KIND))
+	{
+		Store *store = store_try_open(lfirst_oid(cell), STREAM_KIND, ACL_SELECT);
+		StoreScope scope;
+
+		if (store == NULL)
+			continue;
+		scope = store_enter(store);
+		stream_init(&reading.stream, store);
+		stream_run(&reading.stream, &facts, NULL, return_status, &reading);
+		store_leave(scope);
+	}
+	return (Datum) 0;
+}

@@ -1,0 +1,67 @@
+-- Live streams.
+
+CREATE FUNCTION calc_stream_admits(key text, at timestamptz, value "any", id text, payload "any")
+RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION calc_stream_admits IS
+    'internal: refuses an event that could make a poll fail';
+
+CREATE FUNCTION calc_stream_create(
+    name text,
+    policy calc_policy,
+    format text DEFAULT 'json',
+    value_type text DEFAULT 'numeric',
+    lateness interval DEFAULT '0'
+) RETURNS regclass
+    AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION calc_stream_create IS
+    'makes a table of events, which polls turn into the windows of a policy';
+
+CREATE TYPE calc_stream_window AS (
+    key text,
+    window_start timestamptz,
+    window_end timestamptz,
+    reason text,
+    events bigint,
+    calc calc,
+    first_id text,
+    payload text
+);
+COMMENT ON TYPE calc_stream_window IS 'one window that a stream returns';
+
+-- A queue's statistics are always out of date, so the settings keep a poll on its indexes.
+-- Plain index scans also mark dead entries, which later polls then skip.
+CREATE FUNCTION calc_stream_poll(
+    stream regclass,
+    as_of timestamptz DEFAULT pg_catalog.clock_timestamp(),
+    max_windows bigint DEFAULT NULL
+) RETURNS SETOF calc_stream_window
+    AS 'MODULE_PATHNAME' LANGUAGE c
+    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+    SET enable_indexscan = on SET jit = off SET plan_cache_mode = force_generic_plan;
+COMMENT ON FUNCTION calc_stream_poll IS
+    'moves the watermark up to as_of less the lateness, and returns the windows that end by then';
+
+CREATE FUNCTION calc_stream_flush(stream regclass) RETURNS SETOF calc_stream_window
+    AS 'MODULE_PATHNAME' LANGUAGE c
+    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+    SET enable_indexscan = on SET jit = off SET plan_cache_mode = force_generic_plan;
+COMMENT ON FUNCTION calc_stream_flush IS
+    'returns everything that a stream still holds, and leaves its watermark alone';
+
+CREATE FUNCTION calc_stream_status_rows()
+RETURNS TABLE (
+    stream regclass,
+    policy calc_policy,
+    lateness interval,
+    watermark timestamptz,
+    waiting_events bigint,
+    waiting_windows bigint,
+    next_deadline timestamptz
+) AS 'MODULE_PATHNAME' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION calc_stream_status_rows IS 'internal: the rows of calc_stream_status';
+
+CREATE VIEW calc_stream_status AS SELECT * FROM calc_stream_status_rows();
+COMMENT ON VIEW calc_stream_status IS
+    'the watermark, waiting events and next deadline of each stream that the user may read';
+GRANT SELECT ON calc_stream_status TO PUBLIC;
