@@ -168,8 +168,23 @@ SELECT flush_with(change) FROM (VALUES
     ('ALTER TABLE numbers DROP value')) c (change);
 SELECT * FROM flush('numbers');
 
-DROP TABLE s, numbers, long;
+-- No changed byte of a saved state gives a crash or an internal error.
+SELECT calc_stream_create('hops', calc_hop('9 s', '2 s', emit_every => '4 s', opening => 'single'));
+INSERT INTO hops (at, value, id) VALUES (at(1), 1, 'a'), (at(3), 1e30, NULL), (at(5), NULL, 'c');
+SELECT count(*) FROM poll('hops', 5);
+CREATE FUNCTION poll_with(place int, byte int) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE hops_calc_open SET state = set_byte(state, place % length(state), byte);
+    PERFORM poll('hops', 9), flush('hops');
+    RAISE SQLSTATE 'T0001';
+EXCEPTION WHEN OTHERS THEN
+    RETURN left(SQLSTATE, 2);
+END $$;
+SELECT DISTINCT poll_with(place, byte) AS error_class
+FROM generate_series(0, 299) place, unnest('{0, 127, 255}'::int[]) byte ORDER BY 1;
+
+DROP TABLE s, numbers, hops, long;
 SELECT count(*) FROM pg_class WHERE relname ~ '^(s|numbers)_calc_';
 DROP VIEW status;
-DROP FUNCTION flush_with, poll, flush, shown(calc_stream_window), second, at;
+DROP FUNCTION flush_with, poll_with, poll, flush, shown(calc_stream_window), second, at;
 DROP TYPE shown;

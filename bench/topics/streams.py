@@ -59,18 +59,19 @@ def measure_inserts(session: Session, rounds: int) -> None:
 
 def measure_poll(session: Session, label: str, policy: str, payload: str, rounds: int) -> None:
     drain = f"""
-        WITH gone AS (DELETE FROM plain RETURNING *)
+        WITH gone AS (DELETE FROM plain RETURNING key, at, seq, value, payload)
         SELECT count(*), max(n), max(s), max(lo), max(hi), count(p) FROM (
             SELECT count(value) AS n, sum(value) AS s, min(value) AS lo, max(value) AS hi,
                    {"NULL" if payload == "NULL" else "json_agg(payload ORDER BY at, seq)"} AS p
-            FROM gone GROUP BY key, date_bin('1 min', at, {START})) g"""
-    times = interleave({
-        "plain": trial(session, "plain", f"{PLAIN}; {fill('plain', payload=payload)}",
-                       lambda: session.seconds(drain)),
-        "live": trial(session, "live", f"{stream(policy)}; {fill('live', payload=payload)}",
-                      lambda: session.seconds(poll("1 day")))}, rounds)
+            FROM gone GROUP BY key) g"""
+    session.run(f"{PLAIN}; {fill('plain', payload=payload)};"
+                f"{stream(policy)}; {fill('live', payload=payload)}; VACUUM ANALYZE")
+    times = session.compare({"plain": f"BEGIN; {drain}; ROLLBACK",
+                             "live": f"BEGIN; {poll('1 day')}; ROLLBACK"}, rounds)
+    memory = peak_megabytes(poll("1 day"))
+    session.run("DROP TABLE plain, live")
     report(label, times["live"] / times["plain"], at_most=2,
-           note=f"{times['live']:.2f} s against {times['plain']:.2f} s")
+           note=f"{times['live']:.2f} s against {times['plain']:.2f} s, in {memory:.0f} MB")
 
 
 def measure_idle_poll(session: Session, open_windows: int) -> float:
@@ -94,9 +95,6 @@ def run(quick: bool) -> None:
         measure_poll(session, "batches of 100", "calc_batch(100)", "NULL", rounds)
         measure_poll(session, "tumbling minutes, with JSON payloads", "calc_tumble('1 min')",
                      "to_json(n)", rounds)
-        session.run(stream("calc_tumble('1 min')") + ";" + fill("live"))
-        report("memory, with work_mem = 4MB", peak_megabytes(poll("1 day")), "MB")
-        session.run("DROP TABLE live")
 
     heading("A poll with nothing new or due")
     many = 100_000 if quick else 1_000_000

@@ -190,7 +190,7 @@ next_report(Policy *policy, Timestamp event, Timestamp after)
 	Span window = schedule_earliest_window(policy, after);
 	Timestamp due = window.end;
 
-	for (; policy->has_steps && window.start <= event;
+	for (; policy->has_steps && window.start <= Min(event, after);
 		 window = schedule_next_window(policy, window))
 	{
 		Timestamp report = schedule_next_report(policy, window, after);

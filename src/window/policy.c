@@ -42,11 +42,10 @@ greatest_common_divisor(int64 a, int64 b)
 static int64
 checked_length(const char *name, const Interval *interval)
 {
-	int128 length;
+	int128 length = interval ? nominal_length(interval) : 0;
 
 	if (interval == NULL)
 		refuse(errmsg("%s must not be null", name));
-	length = nominal_length(interval);
 	if (length <= 0)
 		refuse(errmsg("%s must be positive", name));
 	if (length > MAX_DURATION)
