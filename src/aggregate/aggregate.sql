@@ -68,7 +68,7 @@ BEGIN
     FOR shape IN
         SELECT 'value ' || value_type || keys.arguments AS arguments,
                value_type || keys.suffix AS symbol, keys.ordering
-        FROM unnest('{int2, int4, int8, numeric, float4, float8, text, jsonb}'::text[]) value_type,
+        FROM pg_catalog.unnest('{int2, int4, int8, numeric, float4, float8, text, jsonb}'::text[]) value_type,
              (VALUES ('',                           '',          'input order'),
                      (', seq int8',                 '_seq',      '(seq, value)'),
                      (', at timestamptz',           '_time',     '(at, value)'),
@@ -79,7 +79,7 @@ BEGIN
                      (', at date, seq int8',        '_date_seq', '(at, seq, value)')
              ) AS keys (arguments, suffix, ordering)
     LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION calc_state_add(calc_state, %1$s) RETURNS calc_state
                 AS 'MODULE_PATHNAME', 'calc_add_%2$s' LANGUAGE c IMMUTABLE PARALLEL SAFE;
             CREATE FUNCTION calc_frame_add_row(internal, %1$s) RETURNS internal
@@ -110,7 +110,7 @@ DECLARE
     arguments text;
 BEGIN
     FOREACH arguments IN ARRAY ARRAY['"any"', '"any", "any"', '"any", "any", "any"'] LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION calc_agg_refuse(calc_state, %1$s) RETURNS calc_state
                 AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
             CREATE FUNCTION calc_agg_refuse_result(calc_state, %1$s) RETURNS calc

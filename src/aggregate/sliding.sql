@@ -13,7 +13,7 @@ DECLARE
     extreme text;
 BEGIN
     FOREACH extreme IN ARRAY ARRAY['min', 'max'] LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION sliding_%1$s_step(anycompatible, anycompatible) RETURNS anycompatible
                 AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
             CREATE FUNCTION sliding_%1$s_enter(internal, anycompatible) RETURNS internal
@@ -47,7 +47,7 @@ BEGIN
             ('float8',  'float8',  'float8',  'moving')
         ) AS numbers (type, sum_type, avg_type, moving_state)
     LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION sliding_sum_enter(internal, %1$s) RETURNS internal
                 AS 'MODULE_PATHNAME', %2$L LANGUAGE c IMMUTABLE PARALLEL SAFE;
             CREATE FUNCTION sliding_sum_leave(internal, %1$s) RETURNS internal
@@ -65,7 +65,7 @@ BEGIN
         FOR result IN
             SELECT * FROM (VALUES ('sum', number.sum_type), ('avg', number.avg_type)) r (name, type)
         LOOP
-            EXECUTE format($sql$
+            EXECUTE pg_catalog.format($sql$
                 CREATE FUNCTION sliding_%2$s_%1$s_result(calc_state) RETURNS %3$s
                     AS 'MODULE_PATHNAME', 'sliding_%2$s_as_%3$s_of_state'
                     LANGUAGE c IMMUTABLE PARALLEL SAFE;

@@ -26,7 +26,7 @@ DECLARE
 BEGIN
     FOR goal IN SELECT * FROM (VALUES ('first_by', 'least'), ('last_by', 'greatest')) g (name, key)
     LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION %1$s_step(internal, anyelement, anycompatible) RETURNS internal
                 AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
             CREATE FUNCTION %1$s_enter(internal, anyelement, anycompatible) RETURNS internal

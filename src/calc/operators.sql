@@ -17,7 +17,7 @@ BEGIN
             ('>=', 'ge', '<=', '<',  'scalarge', '')
         ) AS operators (symbol, name, commutator, negator, estimator, joins)
     LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION calc_%2$s(calc, calc) RETURNS boolean
                 AS 'bytea%2$s' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
             CREATE OPERATOR %1$s (

@@ -38,7 +38,7 @@ DECLARE
 BEGIN
     -- Types are checked at run time, so that none is cast through the session's time zone.
     FOREACH keys IN ARRAY ARRAY['at "any"', 'at "any", seq "any"'] LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE AGGREGATE calc_windows(policy calc_policy, value "any", %1$s) (
                 SFUNC = calc_windows_step, STYPE = internal, SSPACE = 2048,
                 COMBINEFUNC = calc_windows_combine,
@@ -50,7 +50,7 @@ BEGIN
     END LOOP;
 
     FOREACH at_type IN ARRAY ARRAY['timestamptz', 'timestamp', 'date'] LOOP
-        EXECUTE format($sql$
+        EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION calc_window_number(policy calc_policy, at %1$s) RETURNS bigint
                 AS 'MODULE_PATHNAME' LANGUAGE c WINDOW IMMUTABLE PARALLEL SAFE;
             COMMENT ON FUNCTION calc_window_number(calc_policy, %1$s) IS
