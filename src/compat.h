@@ -29,10 +29,10 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
-#define may_execute_function(function) \
+#define may_execute_function(function)                                                             \
 	(object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #else
-#define may_execute_function(function) \
+#define may_execute_function(function)                                                             \
 	(pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #endif
 
@@ -53,10 +53,10 @@
 #endif
 
 #if PG_VERSION_NUM >= 170000
-#define make_json_lexer(json, length) \
+#define make_json_lexer(json, length)                                                              \
 	makeJsonLexContextCstringLen(NULL, json, length, GetDatabaseEncoding(), true)
 #else
-#define make_json_lexer(json, length) \
+#define make_json_lexer(json, length)                                                              \
 	makeJsonLexContextCstringLen(json, length, GetDatabaseEncoding(), true)
 #endif
 

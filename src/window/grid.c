@@ -23,6 +23,9 @@
 #define MONTHS_PER_ERA (400 * MONTHS_PER_YEAR)
 #define DAYS_PER_ERA 146097
 
+/* More than any zone's offset: an instant this far from a wall time does not show it. */
+#define BEYOND_ANY_OFFSET (15 * USECS_PER_DAY)
+
 /* A wall clock time, split as month arithmetic needs it. */
 typedef struct MonthTime
 {
@@ -128,7 +131,11 @@ grid_floor(Grid *grid, int128 at)
 
 		if (wall >= first_counted_time(grid, span))
 			return instant_in_span(span, wall);
+
+		/* Unless the clock has just gone back over a later grid time, go straight to this one. */
 		at = span->start - 1;
+		if (wall_grid_time(grid, wall, 1) >= span->start + span->offset_before)
+			at = Min(at, wall + BEYOND_ANY_OFFSET);
 	}
 }
 
@@ -137,7 +144,7 @@ grid_next(Grid *grid, int128 at)
 {
 	if (grid->zone == NULL)
 		return wall_grid_time(grid, at, 1);
-	for (int128 from = at + 1;; from = grid->span.end)
+	for (int128 from = at + 1;;)
 	{
 		const ZoneSpan *span = span_at(grid, from);
 		int128 earliest = first_counted_time(grid, span);
@@ -148,6 +155,7 @@ grid_next(Grid *grid, int128 at)
 		wall = wall_grid_time(grid, earliest - 1, 1);
 		if (wall - span->offset < span->end)
 			return instant_in_span(span, wall);
+		from = Max(span->end, wall - BEYOND_ANY_OFFSET);
 	}
 }
 
