@@ -1,0 +1,45 @@
+"""Draws lines on two logarithmic axes, as SVG."""
+
+import math
+from collections.abc import Mapping
+from html import escape
+
+WIDTH, HEIGHT = 760, 380
+LEFT, RIGHT, TOP, BOTTOM = 70, 560, 45, 325
+COLOURS = ["#c0392b", "#1f6fb2", "#1e8449", "#b9770e", "#7d3c98", "#707070"]
+LABEL_HEIGHT = 15
+
+
+def text(x: float, y: float, words: str, anchor: str = "middle", colour: str = "#222") -> str:
+    return (f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{colour}">'
+            f"{escape(words)}</text>")
+
+
+def draw(title: str, x_label: str, lines: Mapping[str, Mapping[int, float]]) -> str:
+    """Each line maps x to seconds."""
+    xs = sorted({x for line in lines.values() for x in line})
+    decades = [math.log10(seconds) for line in lines.values() for seconds in line.values()]
+    low, high = math.floor(min(decades)), math.ceil(max(decades))
+
+    def across(x: int) -> float:
+        return LEFT + (RIGHT - LEFT) * math.log(x / xs[0]) / math.log(xs[-1] / xs[0])
+
+    def up(seconds: float) -> float:
+        return BOTTOM - (BOTTOM - TOP) * (math.log10(seconds) - low) / (high - low)
+
+    parts = [f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
+             text(LEFT, 24, title, "start"), text((LEFT + RIGHT) / 2, HEIGHT - 14, x_label)]
+    parts += [text(across(x), BOTTOM + 20, f"{x:,}") for x in xs]
+    for seconds in (10.0 ** decade for decade in range(low, high + 1)):
+        parts += [f'<path d="M{LEFT} {up(seconds):.0f}H{RIGHT}" stroke="#ddd"/>',
+                  text(LEFT - 10, up(seconds) + 4, f"{seconds:g} s", "end")]
+
+    label_y = 0.0
+    slowest_first = sorted(lines.items(), key=lambda line: -line[1][max(line[1])])
+    for colour, (name, line) in zip(COLOURS, slowest_first, strict=False):
+        points = " ".join(f"{across(x):.0f},{up(line[x]):.0f}" for x in sorted(line))
+        label_y = max(up(line[max(line)]) + 4, label_y + LABEL_HEIGHT)
+        parts += [f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>',
+                  text(across(max(line)) + 8, label_y, name, "start", colour)]
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" '
+                      'font-family="sans-serif" font-size="13">', *parts, "</svg>\n"])
