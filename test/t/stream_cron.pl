@@ -1,0 +1,38 @@
+# The manual's pg_cron job adds each minute of a stream to the day's cache entry.
+use strict;
+use warnings;
+use Manual qw(pgsql_blocks);
+use PostgreSQL::Test::Cluster;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('cron');
+$node->init;
+$node->start;
+plan skip_all => 'pg_cron is not installed'
+  unless $node->safe_psql('postgres', "SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'");
+
+$node->append_conf('postgresql.conf', "shared_preload_libraries = 'pg_cron'\ncron.use_background_workers = on");
+$node->restart;
+$node->safe_psql('postgres', $_) for 'CREATE EXTENSION combine_calc', pgsql_blocks('streams.md');
+
+my $totals = "SELECT string_agg(key || '=' || calc_sum(calc), ' ' ORDER BY key) FROM calc_cache_entries('daily_sales')";
+
+# A job for @reboot runs at once, where the manual's would make us wait a minute.
+sub run_job_until {
+    my ($expected, $name) = @_;
+
+    $node->restart;
+    return ok($node->poll_query_until('postgres', $totals, $expected), $name);
+}
+
+$node->safe_psql('postgres', <<'SQL');
+SELECT cron.alter_job(jobid, schedule => '@reboot') FROM cron.job;
+INSERT INTO sales (key, at, value)
+SELECT 'shop', timestamptz '2024-01-01 23:50Z' + n * interval '20 s', 1 FROM generate_series(0, 99) n;
+SQL
+run_job_until('shop/2024-01-01=30 shop/2024-01-02=70', 'the minutes add up to their days');
+
+$node->safe_psql('postgres', "INSERT INTO sales (key, at, value) VALUES ('shop', '2024-01-01 12:00Z', 0.5)");
+run_job_until('shop/2024-01-01=30.5 shop/2024-01-02=70', 'a late sale is added, and nothing twice');
+
+done_testing();
