@@ -62,7 +62,8 @@ def against_frame_size(session: Session) -> None:
 
     heading(f"{rows:,} random rows")
     built_in = lines["min(v)"][1_000]
-    report("frame of 1,000: built-in min, to sliding_min", built_in / lines["sliding_min(v)"][1_000],
+    report("frame of 1,000: built-in min, to sliding_min",
+           built_in / lines["sliding_min(v)"][1_000],
            note=f"{built_in:.1f} s to {lines['sliding_min(v)'][1_000]:.3f} s")
     report("frame of 1,000: built-in min, to itself with accelerate_windows",
            built_in / accelerated, at_least=50)
@@ -81,7 +82,8 @@ def memory(session: Session, quick: bool) -> None:
                peak_megabytes(moving(call, 1_000)), "MB")
     rows = 1_000_000 if quick else 10_000_000
     report(f"last_by over {rows:,} text values, each replacing the last",
-           peak_megabytes(f"SELECT last_by(n::text, n) FROM (SELECT generate_series(1, {rows}) n) s"),
+           peak_megabytes("SELECT last_by(n::text, n) "
+                          f"FROM (SELECT generate_series(1, {rows}) n) s"),
            "MB")
 
 
