@@ -97,7 +97,7 @@ static PlannedStmt *
 accelerate_planner(Query *query, const char *query_string, int options, ParamListInfo parameters)
 {
 	if (accelerate_windows)
-		accelerate_walker((Node *) query, NULL);
+		query_tree_walker(query, accelerate_walker, query, 0);
 	return (next_planner ? next_planner : standard_planner)(query, query_string, options,
 															parameters);
 }

@@ -248,6 +248,7 @@ round_quotient(const FloatSum *sum, int64 divisor, int precision, int min_scale)
 	dropped = Max(bit_length(leading.bits) - precision, min_scale - leading.scale);
 	if (dropped <= 128)
 	{
+		/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult): any quotient has 64 bits or more */
 		uint128 halves = leading.bits >> (dropped - 1);
 		bool past_half = leading.inexact || halves << (dropped - 1) != leading.bits;
 

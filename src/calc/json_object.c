@@ -107,7 +107,7 @@ json_object_read(const JsonObjectSpec *spec, Jsonb *json, JsonbValue **values)
 				errmsg("a %s must be a JSON object", spec->type_name),
 				errhint("Its keys are %s.", list_keys(spec)));
 
-	memset(values, 0, spec->key_count * sizeof(*values));
+	memset(values, 0, spec->key_count * sizeof(JsonbValue *));
 	while (JsonbIteratorNext(&iterator, &name, true) == WJB_KEY)
 	{
 		int key = tally_key(&tally, name.val.string.val, name.val.string.len);

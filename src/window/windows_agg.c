@@ -138,7 +138,7 @@ describe_call(FunctionCallInfo fcinfo)
 	CallSite *site = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(CallSite));
 	Oid types[MAX_ROW_ARGS] = {InvalidOid};
 
-	for (int i = 0; i < PG_NARGS() - FIRST_ROW_ARG; i++)
+	for (int i = 0; i < MAX_ROW_ARGS && FIRST_ROW_ARG + i < PG_NARGS(); i++)
 	{
 		types[i] = get_fn_expr_argtype(fcinfo->flinfo, FIRST_ROW_ARG + i);
 		if (types[i] != UNKNOWNOID)
@@ -157,7 +157,7 @@ read_literals(const CallSite *site, const NullableDatum *args, int nargs)
 {
 	NullableDatum *typed = palloc0(MAX_ROW_ARGS * sizeof(NullableDatum));
 
-	for (int i = 0; i < nargs; i++)
+	for (int i = 0; i < Min(nargs, MAX_ROW_ARGS); i++)
 	{
 		Oid input;
 		Oid parameter;
