@@ -80,9 +80,9 @@ copy_server() {
     for folder in "$("$pg_config" --sharedir)" "$("$pg_config" --pkglibdir)"; do
         mkdir -p "$stage$folder"
         cp -rsn "$folder/." "$stage$folder"
+        find "$stage$folder" -mindepth 1 -name 'combine_calc*' -prune -exec rm -r {} +
         repoint_conda_binary "$stage$bindir/postgres" "$folder" "$stage"
     done
-    find "$stage" -name 'combine_calc*' -prune -exec rm -r {} +
 }
 
 # stage_server PG_CONFIG FOLDER: the same, with our build installed.
