@@ -2,8 +2,8 @@
  * bucket.c
  *	  calc_bucket, for timestamptz, timestamp and date.
  *
- * A call site remembers its grid and its last bucket, so a row in rough time
- * order costs a few comparisons.
+ * A call site remembers its grid and a stretch of equal buckets, so a row in
+ * rough time order costs one division, in any zone.
  */
 #include "postgres.h"
 
@@ -52,8 +52,9 @@ typedef struct CallSite
 	GridArguments arguments;
 	text *zone_name;
 	Grid grid;
-	Timestamp start; /* of the last bucket; start <= at < end is known to be in it */
+	Timestamp start; /* for start <= at < end, a bucket starts here and at every step on */
 	Timestamp end;
+	uint64 step;
 } CallSite;
 
 /* Not get_fn_expr_arg_stable(): PL/pgSQL keeps a call site while its parameters change. */
@@ -159,6 +160,37 @@ call_site(FunctionCallInfo fcinfo, TimeType type)
 	return build_call_site(fcinfo, type, arguments, zone_name);
 }
 
+static inline bool
+in_stretch(const CallSite *site, Timestamp at)
+{
+	return at >= site->start && at < site->end;
+}
+
+static inline Timestamp
+bucket_in_stretch(const CallSite *site, Timestamp at)
+{
+	/* Unsigned, as two timestamps can be further apart than an int64 holds. */
+	return (Timestamp) ((uint64) at - ((uint64) at - (uint64) site->start) % site->step);
+}
+
+static void
+find_stretch(CallSite *site, Timestamp at)
+{
+	Timestamp start = grid_timestamp(grid_floor(&site->grid, at));
+	int128 end = grid_regular_until(&site->grid, start);
+	int128 step = site->grid.usecs;
+
+	/* An uneven bucket stands alone.  Finding its end pays only if rows come to it again. */
+	if (end <= at)
+	{
+		end = start == site->start ? grid_next(&site->grid, at) : at + 1;
+		step = end - start;
+	}
+	site->start = start;
+	site->end = (Timestamp) Min(end, END_TIMESTAMP);
+	site->step = (uint64) Min(step, PG_UINT64_MAX);
+}
+
 static pg_noinline Datum
 find_bucket(FunctionCallInfo fcinfo, TimeType type)
 {
@@ -169,23 +201,9 @@ find_bucket(FunctionCallInfo fcinfo, TimeType type)
 		PG_RETURN_NULL();
 	if (TIMESTAMP_NOT_FINITE(at))
 		PG_RETURN_TIMESTAMP(at);
-
-	if (at < site->start || at >= site->end)
-	{
-		Timestamp start = grid_timestamp(grid_floor(&site->grid, at));
-		Timestamp end = at + 1;
-
-		/* Finding the end pays only if rows come to the same bucket again. */
-		if (start == site->start)
-		{
-			int128 next = grid_next(&site->grid, at);
-
-			end = (Timestamp) Min(next, END_TIMESTAMP);
-		}
-		site->start = start;
-		site->end = end;
-	}
-	PG_RETURN_TIMESTAMP(site->start);
+	if (!in_stretch(site, at))
+		find_stretch(site, at);
+	PG_RETURN_TIMESTAMP(bucket_in_stretch(site, at));
 }
 
 static inline Datum
@@ -194,9 +212,8 @@ bucket_timestamp(FunctionCallInfo fcinfo, TimeType type)
 	const CallSite *site = fcinfo->flinfo->fn_extra;
 	Timestamp at = PG_GETARG_TIMESTAMP(ARG_AT);
 
-	if (site != NULL && site->is_constant && !PG_ARGISNULL(ARG_AT) && at >= site->start &&
-		at < site->end)
-		PG_RETURN_TIMESTAMP(site->start);
+	if (site != NULL && site->is_constant && !PG_ARGISNULL(ARG_AT) && in_stretch(site, at))
+		PG_RETURN_TIMESTAMP(bucket_in_stretch(site, at));
 	return find_bucket(fcinfo, type);
 }
 

@@ -159,6 +159,21 @@ grid_next(Grid *grid, int128 at)
 	}
 }
 
+int128
+grid_regular_until(Grid *grid, int128 instant)
+{
+	const ZoneSpan *span;
+
+	if (grid->months != 0)
+		return instant;
+	if (grid->zone == NULL)
+		return END_TIMESTAMP;
+
+	/* An instant at a span's very start may stand for a grid time that the clock skipped. */
+	span = span_at(grid, instant);
+	return instant > span->start ? span->end : instant;
+}
+
 Timestamp
 grid_timestamp(int128 at)
 {

@@ -35,4 +35,7 @@ extern int128 grid_floor(Grid *grid, int128 at);
 extern int128 grid_next(Grid *grid, int128 at);
 extern Timestamp grid_timestamp(int128 at);
 
+/* From a grid instant until this time, the instants are grid->usecs apart. */
+extern int128 grid_regular_until(Grid *grid, int128 instant);
+
 #endif /* COMBINE_CALC_GRID_H */
