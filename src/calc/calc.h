@@ -141,6 +141,43 @@ calc_key_compare(CalcKey a, CalcKey b)
 	return a.at != b.at ? compare_words(a.at, b.at) : compare_words(a.seq, b.seq);
 }
 
+/* Whether min, max, first and last all have this tag, of a number that compares as a word. */
+static inline bool
+calc_holds_only(const Calc *calc, uint8 tag)
+{
+	uint32 tags;
+
+	memcpy(&tags, calc->tags, sizeof(tags));
+	return tag <= VALUE_FLOAT && tags == tag * 0x01010101U;
+}
+
+/* For a calc that holds only such words.  With no keys, the newcomer is later. */
+static pg_attribute_always_inline void
+calc_offer_low_words(Calc *calc, int64 min, int64 first, CalcKey key)
+{
+	int order = calc->keyed_by == 0 ? 1 : calc_key_compare(key, calc->first_key);
+
+	calc->slots[SLOT_MIN].word = Min(calc->slots[SLOT_MIN].word, min);
+	if (order < 0 || (order == 0 && first < calc->slots[SLOT_FIRST].word))
+	{
+		calc->first_key = key;
+		calc->slots[SLOT_FIRST].word = first;
+	}
+}
+
+static pg_attribute_always_inline void
+calc_offer_high_words(Calc *calc, int64 max, int64 last, CalcKey key)
+{
+	int order = calc->keyed_by == 0 ? 1 : calc_key_compare(key, calc->last_key);
+
+	calc->slots[SLOT_MAX].word = Max(calc->slots[SLOT_MAX].word, max);
+	if (order > 0 || (order == 0 && last > calc->slots[SLOT_LAST].word))
+	{
+		calc->last_key = key;
+		calc->slots[SLOT_LAST].word = last;
+	}
+}
+
 /*
  * calc_add() for the common row: a number of the same tag as all that the calc
  * holds, whose sum fits the head.  Returns false, having changed nothing, for
@@ -150,13 +187,11 @@ static pg_attribute_always_inline bool
 calc_add_quickly(Calc *calc, const CalcRow *row)
 {
 	CalcValue value = row->value;
-	uint32 tags;
 	int128 sum;
 
-	memcpy(&tags, calc->tags, sizeof(tags));
-	if (unlikely(!row->summed || row->key_is_null || value.tag > VALUE_FLOAT ||
-				 tags != value.tag * 0x01010101U || calc->keyed_by != row->keyed_by ||
-				 !calc->has_sum || !calc->has_count || calc->count == PG_INT64_MAX))
+	if (unlikely(!row->summed || row->key_is_null || !calc_holds_only(calc, value.tag) ||
+				 calc->keyed_by != row->keyed_by || !calc->has_sum || !calc->has_count ||
+				 calc->count == PG_INT64_MAX))
 		return false;
 
 	if (value.tag == VALUE_FLOAT)
@@ -171,27 +206,8 @@ calc_add_quickly(Calc *calc, const CalcRow *row)
 		return false;
 
 	calc->count++;
-	calc->slots[SLOT_MIN].word = Min(calc->slots[SLOT_MIN].word, value.word);
-	calc->slots[SLOT_MAX].word = Max(calc->slots[SLOT_MAX].word, value.word);
-
-	if (row->keyed_by == 0)
-		calc->slots[SLOT_LAST].word = value.word;
-	else
-	{
-		int to_first = calc_key_compare(row->key, calc->first_key);
-		int to_last = calc_key_compare(row->key, calc->last_key);
-
-		if (to_first < 0 || (to_first == 0 && value.word < calc->slots[SLOT_FIRST].word))
-		{
-			calc->first_key = row->key;
-			calc->slots[SLOT_FIRST].word = value.word;
-		}
-		if (to_last > 0 || (to_last == 0 && value.word > calc->slots[SLOT_LAST].word))
-		{
-			calc->last_key = row->key;
-			calc->slots[SLOT_LAST].word = value.word;
-		}
-	}
+	calc_offer_low_words(calc, value.word, value.word, row->key);
+	calc_offer_high_words(calc, value.word, value.word, row->key);
 	return true;
 }
 

@@ -143,6 +143,16 @@ calc_merge(Calc *earlier, const Calc *later)
 		add_count(calc, later->count);
 	if (later->has_sum)
 		calc = sum_merge(calc, later);
+
+	if (likely(calc_holds_only(calc, later->tags[SLOT_MIN]) &&
+			   calc_holds_only(later, later->tags[SLOT_MIN])))
+	{
+		calc_offer_low_words(calc, later->slots[SLOT_MIN].word, later->slots[SLOT_FIRST].word,
+							 later->first_key);
+		calc_offer_high_words(calc, later->slots[SLOT_MAX].word, later->slots[SLOT_LAST].word,
+							  later->last_key);
+		return calc;
+	}
 	if (calc_has(later, SLOT_MIN))
 		calc = offer_min(calc, calc_get(later, SLOT_MIN));
 	if (calc_has(later, SLOT_MAX))

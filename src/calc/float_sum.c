@@ -63,8 +63,9 @@ lower_scale(FloatTerm *term, int scale)
 }
 
 bool
-float_head_add(int128 *head, int16 *scale, FloatTerm term)
+float_head_add(int128 *head, int16 *scale, int128 term_digits, int term_scale)
 {
+	FloatTerm term = {term_digits, term_scale};
 	FloatTerm held = {*head, *scale};
 	int128 sum = term.digits;
 

@@ -47,8 +47,11 @@ float_term(double number)
 	return (FloatTerm){bits < 0 ? -digits : digits, Max(exponent, 1) - 1 + FLOAT_MIN_SCALE};
 }
 
-/* False, with the head unchanged, if the sum would not fit. */
-extern bool float_head_add(int128 *head, int16 *scale, FloatTerm term);
+/*
+ * False, with the head unchanged, if the sum would not fit.  The term comes in
+ * two arguments, as a FloatTerm would be passed through memory, which stalls.
+ */
+extern bool float_head_add(int128 *head, int16 *scale, int128 term_digits, int term_scale);
 
 /* As float_head_add() for a double, but gives up unless it is finite and the scale can stay. */
 static inline bool

@@ -85,17 +85,18 @@ float_rest_add(Calc *calc, const WideSum *wide)
 }
 
 static Calc *
-float_add(Calc *calc, FloatTerm term)
+float_add(Calc *calc, int128 digits, int scale)
 {
 	static const WideSum zero;
 
-	if (likely(float_head_add(&calc->sum_head, &calc->sum_scale, term)) || has_special_float(calc))
+	if (likely(float_head_add(&calc->sum_head, &calc->sum_scale, digits, scale)) ||
+		has_special_float(calc))
 		return calc;
 	if (!calc_has(calc, SLOT_SUM_REST))
 		calc = float_rest_add(calc, &zero);
 	wide_sum_add_term(wide_rest(calc), (FloatTerm){calc->sum_head, calc->sum_scale});
-	calc->sum_head = term.digits;
-	calc->sum_scale = (int16) term.scale;
+	calc->sum_head = digits;
+	calc->sum_scale = (int16) scale;
 	return calc;
 }
 
@@ -108,7 +109,11 @@ sum_add(Calc *calc, CalcValue number)
 	if (number.tag == VALUE_NUMERIC)
 		return exact_rest_add(calc, value_to_numeric(number));
 	if (isfinite(value_float(number)))
-		return float_add(calc, float_term(value_float(number)));
+	{
+		FloatTerm term = float_term(value_float(number));
+
+		return float_add(calc, term.digits, term.scale);
+	}
 	return float_add_special(calc, value_float(number));
 }
 
@@ -119,7 +124,7 @@ sum_merge(Calc *calc, const Calc *other)
 	if (other->kind == KIND_EXACT)
 		calc = exact_add(calc, other->sum_head, other->sum_scale);
 	else
-		calc = float_add(calc, (FloatTerm){other->sum_head, other->sum_scale});
+		calc = float_add(calc, other->sum_head, other->sum_scale);
 
 	if (likely(!calc_has(other, SLOT_SUM_REST)))
 		return calc;
