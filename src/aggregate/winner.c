@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "libpq/pqformat.h"
 #include "utils/datum.h"
 
 #include "aggregate/contest.h"
@@ -106,41 +107,66 @@ calc_winner_merge(PG_FUNCTION_ARGS)
 					 other->entrant);
 }
 
+static Size
+datum_size(Datum datum, TypeLayout layout)
+{
+	return layout.by_value ? sizeof(Datum) : datumGetSize(datum, false, layout.length);
+}
+
+/* An entrant's datums are flat, as they came through datumCopy(). */
+static void
+write_datum(StringInfo out, Datum datum, TypeLayout layout)
+{
+	int size = (int) datum_size(datum, layout);
+
+	pq_sendint32(out, size);
+	pq_sendbytes(out, layout.by_value ? (char *) &datum : DatumGetPointer(datum), size);
+}
+
+/* Not datumRestore(), which does not know where its input ends. */
+static Datum
+read_datum(StringInfo in, TypeLayout layout)
+{
+	int size = (int) pq_getmsgint(in, 4);
+	const char *bytes = pq_getmsgbytes(in, size);
+	Datum *copy = memcpy(palloc0(size + sizeof(Datum)), bytes, size);
+	Datum datum = layout.by_value ? *copy : PointerGetDatum(copy);
+
+	if (datum_size(datum, layout) != (Size) size)
+		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+				errmsg("invalid partial state of first_by or last_by"));
+	return datum;
+}
+
 /* The bytes only pass between the processes of one query, so they need not be portable. */
 Datum
 calc_winner_serialize(PG_FUNCTION_ARGS)
 {
 	const Winner *winner = (Winner *) PG_GETARG_POINTER(0);
 	const Contest *contest = winner->contest;
-	Entrant entrant = winner->entrant;
-	Size size =
-		VARHDRSZ + sizeof(ContestTerms) +
-		datumEstimateSpace(entrant.value, false, contest->value.by_value, contest->value.length) +
-		datumEstimateSpace(entrant.key, false, contest->key.by_value, contest->key.length);
-	bytea *bytes = palloc(size);
-	char *out = VARDATA(bytes) + sizeof(ContestTerms);
+	StringInfoData out;
 
-	SET_VARSIZE(bytes, size);
-	memcpy(VARDATA(bytes), &contest->terms, sizeof(ContestTerms));
-	datumSerialize(entrant.value, false, contest->value.by_value, contest->value.length, &out);
-	datumSerialize(entrant.key, false, contest->key.by_value, contest->key.length, &out);
-	PG_RETURN_BYTEA_P(bytes);
+	pq_begintypsend(&out);
+	pq_sendbytes(&out, (const char *) &contest->terms, sizeof(ContestTerms));
+	write_datum(&out, winner->entrant.value, contest->value);
+	write_datum(&out, winner->entrant.key, contest->key);
+	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
 }
 
 Datum
 calc_winner_deserialize(PG_FUNCTION_ARGS)
 {
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
-	char *next = VARDATA_ANY(bytes) + sizeof(ContestTerms);
+	StringInfoData in = {.data = VARDATA_ANY(bytes), .len = VARSIZE_ANY_EXHDR(bytes)};
 	Winner *winner = palloc(sizeof(Winner));
 	ContestTerms terms;
-	bool isnull;
 
 	check_aggregate_call(fcinfo);
-	memcpy(&terms, VARDATA_ANY(bytes), sizeof(terms));
+	pq_copymsgbytes(&in, (char *) &terms, sizeof(terms));
 	winner->contest = contest_for_terms(fcinfo->flinfo, terms);
-	winner->entrant.value = datumRestore(&next, &isnull);
-	winner->entrant.key = datumRestore(&next, &isnull);
+	winner->entrant.value = read_datum(&in, winner->contest->value);
+	winner->entrant.key = read_datum(&in, winner->contest->key);
+	pq_getmsgend(&in);
 	PG_RETURN_POINTER(winner);
 }
 

@@ -151,12 +151,14 @@ held_rows_write(StringInfo out, const HeldRows *rows)
 {
 	for (Size i = 0; i < rows->count; i++)
 	{
-		const HeldRow *row = &rows->items[i];
+		HeldRow row = rows->items[i];
 
 		CHECK_FOR_INTERRUPTS();
-		pq_sendbytes(out, (const char *) row, sizeof(HeldRow));
-		if (tag_has_bytes(row->tag))
-			pq_sendbytes(out, row->bytes, row->length);
+		if (tag_has_bytes(row.tag))
+			row.word = 0; /* an address means nothing there */
+		pq_sendbytes(out, (const char *) &row, sizeof(HeldRow));
+		if (tag_has_bytes(row.tag))
+			pq_sendbytes(out, rows->items[i].bytes, row.length);
 	}
 }
 

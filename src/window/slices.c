@@ -171,7 +171,7 @@ slices_merge(Slices *slices, const Slice *other)
 		slice_note_event(slices, slice, other->first->key, other->first->id);
 }
 
-static void
+void
 write_varlena(StringInfo out, const struct varlena *bytes)
 {
 	pq_sendint32(out, VARSIZE(bytes) - VARHDRSZ);
@@ -208,7 +208,7 @@ check_saved_state(bool is_valid)
 				errmsg("invalid saved state of open windows"));
 }
 
-static struct varlena *
+struct varlena *
 read_varlena(StringInfo in)
 {
 	int length = (int) pq_getmsgint(in, 4);
@@ -224,6 +224,7 @@ slices_read_one(Slices *slices, StringInfo in)
 	Calc scratch;
 	int form;
 
+	CHECK_FOR_INTERRUPTS();
 	slice.start = pq_getmsgint64(in);
 	slice.events = pq_getmsgint64(in);
 	slice.calc = calc_unpack(PointerGetDatum(read_varlena(in)), &scratch);

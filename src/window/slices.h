@@ -50,4 +50,8 @@ extern void slice_write(StringInfo out, const Slice *slice);
 extern void slices_read_one(Slices *slices, StringInfo in);
 extern void check_saved_state(bool is_valid);
 
+/* A length and the bytes.  What is written must have a full header. */
+extern void write_varlena(StringInfo out, const struct varlena *bytes);
+extern struct varlena *read_varlena(StringInfo in);
+
 #endif /* COMBINE_CALC_SLICES_H */

@@ -257,17 +257,16 @@ calc_windows_combine(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(state);
 }
 
-/* The stored policy, header and all, then the keys, then rows or slices. */
+/* The stored policy, then the keys, then rows or slices. */
 PG_FUNCTION_INFO_V1(calc_windows_serialize);
 Datum
 calc_windows_serialize(PG_FUNCTION_ARGS)
 {
 	const WindowsState *state = (WindowsState *) PG_GETARG_POINTER(0);
-	const struct varlena *policy = state->engine.policy->stored;
 	StringInfoData out;
 
 	pq_begintypsend(&out);
-	pq_sendbytes(&out, (const char *) policy, VARSIZE(policy));
+	write_varlena(&out, state->engine.policy->stored);
 	pq_sendbyte(&out, state->keys);
 	held_rows_write(&out, &state->rows);
 	for (int i = 0; i < state->engine.slices.count; i++)
@@ -282,9 +281,9 @@ PG_FUNCTION_INFO_V1(calc_windows_deserialize);
 Datum
 calc_windows_deserialize(PG_FUNCTION_ARGS)
 {
-	bytea *bytes = PG_GETARG_BYTEA_P(0);
-	StringInfoData in = {.data = VARDATA(bytes), .len = VARSIZE(bytes) - VARHDRSZ};
-	NullableDatum policy = {.value = PointerGetDatum(pq_getmsgbytes(&in, VARSIZE(in.data)))};
+	bytea *bytes = PG_GETARG_BYTEA_PP(0);
+	StringInfoData in = {.data = VARDATA_ANY(bytes), .len = VARSIZE_ANY_EXHDR(bytes)};
+	NullableDatum policy = {.value = PointerGetDatum(read_varlena(&in))};
 	WindowsState *state =
 		create_state(fcinfo, policy, (Policy **) &fcinfo->flinfo->fn_extra, CurrentMemoryContext);
 
