@@ -3,7 +3,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 PG_CONFIG ?= pg_config
 
 # These targets set themselves up, so they must work before PGXS is installed.
-TOOLS = demo psql test test-versions test-packages bench dist deb
+TOOLS = demo psql test test-versions test-packages test-sanitizers fuzz bench dist deb
 
 ifneq ($(filter $(TOOLS),$(MAKECMDGOALS)),)
 
@@ -25,6 +25,12 @@ test-versions:
 test-packages:
 	@test/packages $(ONLY)
 
+test-sanitizers:
+	@test/sanitize $(ONLY)
+
+fuzz:
+	@test/fuzz/run $(ONLY)
+
 bench:
 	@SHARED_BUFFERS=2GB test/with-cluster --bench python3 bench/run.py $(ONLY)
 
@@ -43,7 +49,7 @@ layer_sql = $(wildcard src/$1/$1.sql) $(filter-out src/$1/$1.sql,$(sort $(wildca
 SQL_PARTS = src/$(EXTENSION).sql $(foreach layer,$(LAYERS),$(call layer_sql,$(layer)))
 
 MODULE_big = $(EXTENSION)
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c $(TEST_SOURCES))))
 DATA = $(wildcard src/$(EXTENSION)--*--*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 PG_CPPFLAGS = -Isrc -idirafter src/compat
@@ -66,7 +72,7 @@ override CFLAGS += -fno-semantic-interposition
 SHLIB_LINK += -Wl,-Bsymbolic
 endif
 
-$(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h)
+$(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h test/fuzz/*.h)
 
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@

@@ -36,6 +36,7 @@ DROP TABLE s;
 -- Messages pass through memory, and go to their table only beyond work_mem.
 SELECT calc_stream_create('s', calc_tumble('10 s'));
 INSERT INTO s (at, payload) SELECT at(1), '1' FROM generate_series(1, 5000);
+SET work_mem = '64MB';
 SELECT written FROM cost('s_calc_messages', 10);
 SET work_mem = '64kB';
 INSERT INTO s (at, payload) SELECT at(11), '1' FROM generate_series(1, 5000);

@@ -97,7 +97,7 @@ stage_server() {
     mkdir -p "$build"
     find "$build" -type l -delete
     rm -f "$build"/combine_calc*.{sql,so}
-    cp -rsn "$ROOT"/{Makefile,combine_calc.control,src} "$build"
+    cp -rsn "$ROOT"/{Makefile,combine_calc.control,src,test} "$build"
     find "$build" -type l \( -name '*.o' -o -name '*.bc' \) -delete
     echo "Building for $("$pg_config" --version)" >&2
     MAKEFLAGS='' make -s -C "$build" -j "$(nproc)" install PG_CONFIG="$pg_config" \
@@ -122,7 +122,7 @@ fsync = off
 max_prepared_transactions = 10
 shared_buffers = ${SHARED_BUFFERS:-128MB}
 CONF
-    as_server_user pg_ctl -s -w -D data -l server.log start || {
+    as_server_user env LD_PRELOAD="${SERVER_PRELOAD-}" pg_ctl -s -w -D data -l server.log start || {
         cat "$SCRATCH/server.log" >&2
         return 1
     }
