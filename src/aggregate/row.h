@@ -63,28 +63,35 @@ row_read_at(Oid type, Datum datum)
  * args holds the value, then the keys that the shape has.  The row may point
  * into them.  Inline, so that a constant shape compiles to its own few steps.
  */
-static pg_attribute_always_inline CalcRow
-row_read(RowShape shape, const NullableDatum *args)
+static pg_attribute_always_inline void
+row_read_into(CalcRow *row, RowShape shape, const NullableDatum *args)
 {
-	CalcRow row = {.summed = shape.value_type != TEXTOID && shape.value_type != JSONBOID};
-
-	row.value = args->isnull ? value_absent() : row_read_value(shape.value_type, args->value);
+	*row = (CalcRow){.summed = shape.value_type != TEXTOID && shape.value_type != JSONBOID};
+	row->value = args->isnull ? value_absent() : row_read_value(shape.value_type, args->value);
 	if (OidIsValid(shape.at_type))
 	{
-		row.keyed_by |= KEYED_BY_AT;
+		row->keyed_by |= KEYED_BY_AT;
 		if ((++args)->isnull)
-			row.key_is_null = true;
+			row->key_is_null = true;
 		else
-			row.key.at = row_read_at(shape.at_type, args->value);
+			row->key.at = row_read_at(shape.at_type, args->value);
 	}
 	if (OidIsValid(shape.seq_type))
 	{
-		row.keyed_by |= KEYED_BY_SEQ;
+		row->keyed_by |= KEYED_BY_SEQ;
 		if ((++args)->isnull)
-			row.key_is_null = true;
+			row->key_is_null = true;
 		else
-			row.key.seq = row_read_value(shape.seq_type, args->value).word;
+			row->key.seq = row_read_value(shape.seq_type, args->value).word;
 	}
+}
+
+static pg_attribute_always_inline CalcRow
+row_read(RowShape shape, const NullableDatum *args)
+{
+	CalcRow row;
+
+	row_read_into(&row, shape, args);
 	return row;
 }
 

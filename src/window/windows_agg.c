@@ -226,7 +226,13 @@ calc_windows_step(PG_FUNCTION_ARGS)
 	if (site->takes_calcs)
 		add_calc(state, site->shape, args, nargs);
 	else
-		add_event(state, &(Event){.row = row_read(site->shape, args)});
+	{
+		Event event = {0};
+
+		/* In place: copying a row that was just written field by field stalls. */
+		row_read_into(&event.row, site->shape, args);
+		add_event(state, &event);
+	}
 	PG_RETURN_POINTER(state);
 }
 
