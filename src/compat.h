@@ -21,6 +21,7 @@
 
 #if PG_VERSION_NUM < 180000
 #define pg_noreturn pg_attribute_noreturn()
+#define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 #endif
 
 /* Intervals can be infinite from 17 on. */
@@ -58,6 +59,14 @@
 #else
 #define make_json_lexer(json, length)                                                              \
 	makeJsonLexContextCstringLen(json, length, GetDatabaseEncoding(), true)
+#endif
+
+/* From 18 on, a grouped query's columns refer to its keys through a range table entry. */
+#if PG_VERSION_NUM >= 180000
+#define ungrouped_target_list(query)                                                               \
+	((List *) flatten_group_exprs(NULL, query, (Node *) (query)->targetList))
+#else
+#define ungrouped_target_list(query) ((query)->targetList)
 #endif
 
 #endif /* COMBINE_CALC_COMPAT_H */

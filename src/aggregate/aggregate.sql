@@ -24,6 +24,8 @@ CREATE FUNCTION calc_state_merge(calc_state, calc_state) RETURNS calc_state
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION calc_state_result(calc_state) RETURNS calc
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION calc_state_of(calc) RETURNS calc_state
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION calc_agg_result(calc_state) RETURNS calc
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 CREATE FUNCTION calc_frame_add_calc(internal, calc) RETURNS internal
@@ -43,6 +45,7 @@ COMMENT ON FUNCTION calc_state_send IS 'internal: binary output of calc_state';
 COMMENT ON FUNCTION calc_state_add_calc IS 'internal: adds a row to calc_combine_agg';
 COMMENT ON FUNCTION calc_state_merge IS 'internal: combines partial states';
 COMMENT ON FUNCTION calc_state_result IS 'internal: the result of calc_combine_agg';
+COMMENT ON FUNCTION calc_state_of IS 'internal: a calc as the state of an aggregate';
 COMMENT ON FUNCTION calc_agg_result IS 'internal: the result of calc_agg';
 COMMENT ON FUNCTION calc_frame_add_calc IS 'internal: a calc enters a frame';
 COMMENT ON FUNCTION calc_frame_remove_calc IS 'internal: a calc leaves a frame';

@@ -59,15 +59,20 @@ row_shape(Oid value_type, Oid at_type, Oid seq_type)
 }
 
 RowShape
+row_shape_of_arguments(Oid value, Oid key, Oid second_key)
+{
+	/* A lone integer key is the seq. */
+	if (!OidIsValid(second_key) && is_integer_type(base_type(key)))
+		return row_shape(value, InvalidOid, key);
+	return row_shape(value, key, second_key);
+}
+
+RowShape
 row_shape_of_call(FunctionCallInfo fcinfo, int first_arg)
 {
 	Oid types[3] = {InvalidOid, InvalidOid, InvalidOid};
 
 	for (int i = 0; i < Min(PG_NARGS() - first_arg, (int) lengthof(types)); i++)
 		types[i] = get_fn_expr_argtype(fcinfo->flinfo, first_arg + i);
-
-	/* A lone integer key is the seq. */
-	if (!OidIsValid(types[2]) && is_integer_type(base_type(types[1])))
-		return row_shape(types[0], InvalidOid, types[1]);
-	return row_shape(types[0], types[1], types[2]);
+	return row_shape_of_arguments(types[0], types[1], types[2]);
 }

@@ -24,6 +24,9 @@ extern bool row_takes_value_type(Oid type);
 /* Looks through domains.  A type that calc_agg does not take is an error that names it. */
 extern RowShape row_shape(Oid value_type, Oid at_type, Oid seq_type);
 
+/* The same from the types of calc_agg's arguments, in their order. */
+extern RowShape row_shape_of_arguments(Oid value, Oid key, Oid second_key);
+
 /* The shape of a call whose arguments, from first_arg on, are those of calc_agg. */
 extern RowShape row_shape_of_call(FunctionCallInfo fcinfo, int first_arg);
 

@@ -19,6 +19,7 @@ PG_FUNCTION_INFO_V1(calc_state_send);
 PG_FUNCTION_INFO_V1(calc_state_add_calc);
 PG_FUNCTION_INFO_V1(calc_state_merge);
 PG_FUNCTION_INFO_V1(calc_state_result);
+PG_FUNCTION_INFO_V1(calc_state_of);
 
 static Datum
 state_from_stored(Datum stored)
@@ -82,4 +83,10 @@ Datum
 calc_state_result(PG_FUNCTION_ARGS)
 {
 	return state_to_stored(PG_GETARG_DATUM(0));
+}
+
+Datum
+calc_state_of(PG_FUNCTION_ARGS)
+{
+	return state_from_stored(PG_GETARG_DATUM(0));
 }

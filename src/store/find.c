@@ -72,7 +72,6 @@ discard_stale_stores(void)
 	}
 }
 
-/* InvalidOid if there is no such relation. */
 Oid
 relation_owner(Oid relid)
 {
@@ -86,7 +85,6 @@ relation_owner(Oid relid)
 	return owner;
 }
 
-/* Qualified and quoted, or NULL if there is no such relation. */
 char *
 relation_name(Oid relid)
 {

@@ -59,6 +59,37 @@ dependents(Oid relid, Oid catalog, DependencyType type)
 	return objects;
 }
 
+/* NULL if it is gone. */
+static Form_pg_trigger
+read_trigger(Oid trigger)
+{
+	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
+	HeapTuple tuple = get_catalog_object_by_oid(triggers, Anum_pg_trigger_oid, trigger);
+
+	table_close(triggers, AccessShareLock);
+	return tuple ? (Form_pg_trigger) GETSTRUCT(tuple) : NULL;
+}
+
+/* By the link's own dependency, which unlike a tie survives pg_upgrade. */
+Store *
+store_of_part(Oid part)
+{
+	ListCell *cell;
+
+	foreach(cell, dependents(part, TriggerRelationId, DEPENDENCY_NORMAL))
+	{
+		const FormData_pg_trigger *trigger = read_trigger(lfirst_oid(cell));
+		Store *store = trigger && relation_owner(trigger->tgrelid) == relation_owner(part)
+						   ? store_find(trigger->tgrelid)
+						   : NULL;
+
+		for (int i = 1; store != NULL && i < store->nrelations; i++)
+			if (store->relids[i] == part)
+				return store;
+	}
+	return NULL;
+}
+
 static bool
 is_tied(const Store *store, int part)
 {
@@ -172,22 +203,19 @@ calc_store_follow(PG_FUNCTION_ARGS)
 static void
 add_feeding_triggers(Oid relid, ObjectAddresses *doomed)
 {
-	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
 	List *tables = NIL;
 	ListCell *cell;
 
 	foreach(cell, dependents(relid, TriggerRelationId, DEPENDENCY_NORMAL))
 	{
 		ObjectAddress address = {TriggerRelationId, lfirst_oid(cell), 0};
-		HeapTuple tuple =
-			get_catalog_object_by_oid(triggers, Anum_pg_trigger_oid, address.objectId);
+		const FormData_pg_trigger *trigger = read_trigger(address.objectId);
 
-		if (tuple == NULL || !extension_has_function(((Form_pg_trigger) GETSTRUCT(tuple))->tgfoid))
+		if (trigger == NULL || !extension_has_function(trigger->tgfoid))
 			continue;
-		tables = lappend_oid(tables, ((Form_pg_trigger) GETSTRUCT(tuple))->tgrelid);
+		tables = lappend_oid(tables, trigger->tgrelid);
 		add_exact_object_address(&address, doomed);
 	}
-	table_close(triggers, AccessShareLock);
 
 	/* Partitioned tables first: a writer holds one while it waits for a partition. */
 	foreach(cell, tables)

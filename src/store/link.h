@@ -19,7 +19,4 @@
 #define LINK_FUNCTION "calc_store_link"
 #define LINK_VERSION "1"
 
-extern Oid relation_owner(Oid relid);
-extern char *relation_name(Oid relid);
-
 #endif /* COMBINE_CALC_LINK_H */

@@ -14,6 +14,7 @@
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "parser/parse_func.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -210,6 +211,14 @@ extension_type(const char *name)
 {
 	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
 						   ObjectIdGetDatum(extension_schema()));
+}
+
+Oid
+extension_function(const char *name, int nargs, const Oid *types)
+{
+	return LookupFuncName(
+		list_make2(makeString(get_namespace_name(extension_schema())), makeString(pstrdup(name))),
+		nargs, types, false);
 }
 
 /* Others may own functions in our schema, so the schema alone proves nothing. */

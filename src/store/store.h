@@ -111,6 +111,15 @@ extern Datum store_setting(const Store *store, int number, Oid type, bool *isnul
 /* An owner can alter anything, so what we read back is checked before it is used. */
 pg_noreturn extern void store_damaged(const Store *store);
 
+/* Of any relation: InvalidOid or NULL if it is gone.  The name is qualified and quoted. */
+extern Oid relation_owner(Oid relid);
+extern char *relation_name(Oid relid);
+
+/* follow.c */
+
+/* As store_find(), from one of the parts. */
+extern Store *store_of_part(Oid part);
+
 /* run.c */
 
 /*
@@ -147,6 +156,7 @@ extern Datum store_column(uint64 row, int column, Oid type, bool *isnull);
 extern Oid extension_schema(void);
 extern const char *extension_schema_name(void); /* quoted */
 extern Oid extension_type(const char *name);
+extern Oid extension_function(const char *name, int nargs, const Oid *types);
 extern bool extension_has_function(Oid function);
 
 #endif /* COMBINE_CALC_STORE_H */

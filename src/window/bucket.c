@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
 #include "utils/builtins.h"
@@ -14,21 +15,12 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
-#include "window/grid.h"
+#include "window/bucket.h"
 
 PG_FUNCTION_INFO_V1(calc_bucket_timestamptz);
 PG_FUNCTION_INFO_V1(calc_bucket_timestamp);
 PG_FUNCTION_INFO_V1(calc_bucket_date);
 PG_FUNCTION_INFO_V1(calc_bucket_support);
-
-enum
-{
-	ARG_WIDTH,
-	ARG_AT,
-	ARG_TIMEZONE,
-	ARG_ORIGIN,
-	ARG_SHIFT
-};
 
 typedef enum TimeType
 {
@@ -67,7 +59,7 @@ grid_is_constant(const FmgrInfo *flinfo)
 		return false;
 	foreach(cell, castNode(FuncExpr, flinfo->fn_expr)->args)
 	{
-		if (foreach_current_index(cell) != ARG_AT && !IsA(lfirst(cell), Const))
+		if (foreach_current_index(cell) != BUCKET_ARG_AT && !IsA(lfirst(cell), Const))
 			return false;
 	}
 	return true;
@@ -76,7 +68,7 @@ grid_is_constant(const FmgrInfo *flinfo)
 static void
 check_no_zone(FunctionCallInfo fcinfo, TimeType type)
 {
-	if (!PG_ARGISNULL(ARG_TIMEZONE))
+	if (!PG_ARGISNULL(BUCKET_ARG_TIMEZONE))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("calc_bucket takes no timezone for type %s",
 					   type == TYPE_DATE ? "date" : "timestamp without time zone"),
@@ -134,7 +126,7 @@ static CallSite *
 call_site(FunctionCallInfo fcinfo, TimeType type)
 {
 	CallSite *site = fcinfo->flinfo->fn_extra;
-	GridArguments arguments = {.has_origin = !PG_ARGISNULL(ARG_ORIGIN)};
+	GridArguments arguments = {.has_origin = !PG_ARGISNULL(BUCKET_ARG_ORIGIN)};
 	text *zone_name = NULL;
 
 	if (site != NULL && site->is_constant)
@@ -142,17 +134,17 @@ call_site(FunctionCallInfo fcinfo, TimeType type)
 
 	if (type != TYPE_TIMESTAMPTZ)
 		check_no_zone(fcinfo, type);
-	else if (PG_ARGISNULL(ARG_TIMEZONE))
+	else if (PG_ARGISNULL(BUCKET_ARG_TIMEZONE))
 		return NULL;
 	else
-		zone_name = PG_GETARG_TEXT_PP(ARG_TIMEZONE);
-	if (PG_ARGISNULL(ARG_WIDTH) || PG_ARGISNULL(ARG_SHIFT))
+		zone_name = PG_GETARG_TEXT_PP(BUCKET_ARG_TIMEZONE);
+	if (PG_ARGISNULL(BUCKET_ARG_WIDTH) || PG_ARGISNULL(BUCKET_ARG_SHIFT))
 		return NULL;
 
-	arguments.width = *PG_GETARG_INTERVAL_P(ARG_WIDTH);
-	arguments.shift = *PG_GETARG_INTERVAL_P(ARG_SHIFT);
+	arguments.width = *PG_GETARG_INTERVAL_P(BUCKET_ARG_WIDTH);
+	arguments.shift = *PG_GETARG_INTERVAL_P(BUCKET_ARG_SHIFT);
 	if (arguments.has_origin)
-		arguments.origin = PG_GETARG_TIMESTAMP(ARG_ORIGIN);
+		arguments.origin = PG_GETARG_TIMESTAMP(BUCKET_ARG_ORIGIN);
 
 	if (site != NULL && memcmp(&site->arguments, &arguments, sizeof(arguments)) == 0 &&
 		same_zone_name(site->zone_name, zone_name))
@@ -191,13 +183,38 @@ find_stretch(CallSite *site, Timestamp at)
 	site->step = (uint64) Min(step, PG_UINT64_MAX);
 }
 
+bool
+bucket_grid_of_call(const List *args, Oid time_type, Grid *grid)
+{
+	LOCAL_FCINFO(fcinfo, BUCKET_ARG_COUNT);
+	FmgrInfo flinfo = {.fn_mcxt = CurrentMemoryContext};
+	const CallSite *site;
+
+	InitFunctionCallInfoData(*fcinfo, &flinfo, BUCKET_ARG_COUNT, InvalidOid, NULL, NULL);
+	for (int i = 0; i < BUCKET_ARG_COUNT; i++)
+	{
+		const Const *arg = list_nth(args, i);
+
+		if (IsA(arg, Const))
+			fcinfo->args[i] = (NullableDatum){arg->constvalue, arg->constisnull};
+		else if (i != BUCKET_ARG_AT)
+			return false;
+	}
+	site = call_site(fcinfo, time_type == TIMESTAMPTZOID ? TYPE_TIMESTAMPTZ
+							 : time_type == DATEOID		 ? TYPE_DATE
+														 : TYPE_TIMESTAMP);
+	if (site != NULL)
+		*grid = site->grid;
+	return site != NULL;
+}
+
 static pg_noinline Datum
 find_bucket(FunctionCallInfo fcinfo, TimeType type)
 {
 	CallSite *site = call_site(fcinfo, type);
-	Timestamp at = PG_GETARG_TIMESTAMP(ARG_AT);
+	Timestamp at = PG_GETARG_TIMESTAMP(BUCKET_ARG_AT);
 
-	if (site == NULL || PG_ARGISNULL(ARG_AT))
+	if (site == NULL || PG_ARGISNULL(BUCKET_ARG_AT))
 		PG_RETURN_NULL();
 	if (TIMESTAMP_NOT_FINITE(at))
 		PG_RETURN_TIMESTAMP(at);
@@ -210,9 +227,9 @@ static inline Datum
 bucket_timestamp(FunctionCallInfo fcinfo, TimeType type)
 {
 	const CallSite *site = fcinfo->flinfo->fn_extra;
-	Timestamp at = PG_GETARG_TIMESTAMP(ARG_AT);
+	Timestamp at = PG_GETARG_TIMESTAMP(BUCKET_ARG_AT);
 
-	if (site != NULL && site->is_constant && !PG_ARGISNULL(ARG_AT) && in_stretch(site, at))
+	if (site != NULL && site->is_constant && !PG_ARGISNULL(BUCKET_ARG_AT) && in_stretch(site, at))
 		PG_RETURN_TIMESTAMP(bucket_in_stretch(site, at));
 	return find_bucket(fcinfo, type);
 }
@@ -234,10 +251,10 @@ Datum
 calc_bucket_date(PG_FUNCTION_ARGS)
 {
 	CallSite *site = call_site(fcinfo, TYPE_DATE);
-	DateADT date = PG_GETARG_DATEADT(ARG_AT);
+	DateADT date = PG_GETARG_DATEADT(BUCKET_ARG_AT);
 	int128 start;
 
-	if (site == NULL || PG_ARGISNULL(ARG_AT))
+	if (site == NULL || PG_ARGISNULL(BUCKET_ARG_AT))
 		PG_RETURN_NULL();
 	if (DATE_NOT_FINITE(date))
 		PG_RETURN_DATEADT(date);
