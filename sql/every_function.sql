@@ -13,6 +13,7 @@ CREATE SEQUENCE counter;
 CREATE DOMAIN positive AS int CHECK (VALUE > 0);
 SELECT calc_cache_create('cache'), calc_stream_create('stream', calc_hop('2 s', '1 s'));
 SELECT calc_cache_add('cache', 'amount', '{"count": 1}');
+SELECT calc_totals_create('totals', $$SELECT calc_bucket('1 day', at), sum(amount) FROM plain GROUP BY 1$$);
 INSERT INTO stream (at, value, payload) VALUES ('2023-01-01Z', 1, '1');
 
 CREATE VIEW members AS
@@ -28,6 +29,8 @@ FROM (VALUES
     ('integer', '{1, 0, -1, -2147483648, 2147483647}'),
     ('bigint', '{1, 0, -1, -9223372036854775808, 9223372036854775807}'),
     ('oid', '{1259, 0, 4294967295}'),
+    ('oid[]', ARRAY['{0}', '{}', '{NULL}', '{{1259}, {4294967295}}']),
+    ('uuid', '{00000000-0000-0000-0000-000000000000}'),
     ('numeric', '{1.5, NaN, -Infinity, 9e131071, 1e-16383, -9223372036854775808}'),
     ('real', '{1.5, NaN, -Infinity, -0, 3.4e38, 1e-45}'),
     ('double precision', '{1.5, NaN, -Infinity, -0, 1.7e308, 5e-324}'),
@@ -43,7 +46,7 @@ FROM (VALUES
     ('interval', '{1 day, 0, 1 us, -1 s, 1 mon, 1 mon -1 day, 178000000 years, -178000000 years,
                    2147483647 days, -2147483648 days, 2562047788 hours, -2562047788 hours}'),
     ('regclass', '{plain, cache, stream, cache_calc_tokens, stream_calc_open, plain_view, plain_pkey,
-                   counter, calc_window, pg_class, 0, 4294967295}'),
+                   totals, totals_calc_query, totals_calc_log, counter, calc_window, pg_class, 0, 4294967295}'),
     ('calc_policy', ARRAY[calc_hop('2 s', '1 s'), calc_batch(2), calc_session('99999 days'),
                           calc_tumble('100000 years', 'Asia/Tokyo', fill => true),
                           calc_hop('2 mons', '1 mon', emit_every => '9 days', opening => 'single')]::text[])
@@ -71,7 +74,9 @@ INSERT INTO usual VALUES
     ('cache', 'regclass', '''cache'''), ('stream', 'regclass', '''stream'''),
     ('source', 'anyelement', 'NULL::plain'), ('at', '"any"', 'now()'), ('payload', '"any"', 'NULL::json'),
     ('format', 'text', '''json'''), ('value_type', 'text', '''real'''), ('opening', 'text', '''all'''),
-    ('timezone', 'text', 'NULL');
+    ('timezone', 'text', 'NULL'), ('query', 'text', '''SELECT count(*) FROM plain'''),
+    ('name', 'regclass', '''totals'''), ('part', 'regclass', '''totals_calc_query'''),
+    ('log_row', 'anyelement', 'NULL::totals_calc_log');
 
 CREATE TABLE arguments AS
 SELECT p.oid AS function, position, a.type::regtype, coalesce(u.sql, s.sql) AS usual

@@ -67,8 +67,8 @@ check_clauses(const Query *query)
 	if (query->rowMarks != NIL)
 		definition_refuse("FOR UPDATE or FOR SHARE", NULL, "Leave it out.");
 	if (!query->hasAggs && query->groupClause == NIL)
-		definition_refuse("neither an aggregate nor GROUP BY", NULL,
-						  "Add one, such as count(*), or use an ordinary view.");
+		definition_refuse("ungrouped rows", NULL,
+						  "Add GROUP BY or an aggregate, or use an ordinary view.");
 	if (list_length(query->groupClause) > MAX_KEYS)
 		definition_refuse(psprintf("more than %d keys", MAX_KEYS), NULL, "Group by fewer.");
 }
@@ -81,7 +81,7 @@ find_source(const Query *query)
 	int index;
 
 	if (from == NIL)
-		definition_refuse("no FROM clause", NULL, "Name one table in FROM.");
+		definition_refuse("an empty FROM clause", NULL, "Name one table in FROM.");
 	if (list_length(from) > 1 || !IsA(linitial(from), RangeTblRef))
 		definition_refuse("a join", "It reads one table.",
 						  "Group by the join's columns, and join when you read the totals.");
@@ -298,7 +298,7 @@ read_output(Definition *definition, const TargetEntry *entry)
 		if (equal(entry->expr, definition->keys[output->number].expr))
 			return;
 	}
-	definition_refuse(psprintf("column \"%s\"", entry->resname),
+	definition_refuse(psprintf("the column \"%s\"", entry->resname),
 					  "Each column must be a key of GROUP BY or one aggregate, not an expression "
 					  "of them.",
 					  "Keep the keys and aggregates, and compute the rest when you read them.");

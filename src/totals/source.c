@@ -195,7 +195,7 @@ source_too_dirty(const Totals *totals, const List *leaves, bool leaf_by_leaf)
 	samples = SPI_tuptable;
 	for (uint64 row = 0; row < samples->numvals; row++)
 	{
-		NullableDatum values[INDEX_MAX_KEYS + 1];
+		NullableDatum values[INDEX_MAX_KEYS + 1] = {0};
 		Oid leaf;
 		Cost one_group;
 

@@ -44,7 +44,7 @@ GRANT SELECT ON calc_totals_status TO PUBLIC;
 -- Users' views and triggers name the functions below, calc_state_of and the final functions of
 -- sliding_sum and sliding_avg. So all of those are part of the stored format.
 
-CREATE FUNCTION calc_totals_queue(regclass) RETURNS boolean
+CREATE FUNCTION calc_totals_queue(totals regclass) RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 CREATE FUNCTION calc_totals_capture() RETURNS trigger
     AS 'MODULE_PATHNAME' LANGUAGE c;
@@ -52,11 +52,13 @@ CREATE FUNCTION calc_totals_keep_local() RETURNS trigger
     AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION calc_totals_keyed(calc) RETURNS calc
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-CREATE FUNCTION calc_totals_trusted(regclass, uuid) RETURNS oid[]
+CREATE FUNCTION calc_totals_trusted(part regclass, ticket uuid) RETURNS oid[]
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE;
-CREATE FUNCTION calc_totals_scan(regclass, uuid, anyelement, oid[]) RETURNS SETOF anyelement
+CREATE FUNCTION calc_totals_scan(part regclass, ticket uuid, log_row anyelement, trusted oid[])
+RETURNS SETOF anyelement
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE ROWS 1;
-CREATE FUNCTION calc_totals_regroup(regclass, uuid, anyelement) RETURNS anyelement
+CREATE FUNCTION calc_totals_regroup(part regclass, ticket uuid, log_row anyelement)
+RETURNS anyelement
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE;
 
 COMMENT ON FUNCTION calc_totals_queue IS 'internal: counts a row on its way to the trigger';
