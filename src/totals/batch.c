@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/tableam.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -288,54 +289,68 @@ store_group(const Definition *definition, const GroupId *group, TupleTableSlot *
 	ExecStoreVirtualTuple(slot);
 }
 
+/* Without a target, it skips the executor, which costs more to set up than one row to insert. */
 static void
-insert_groups(const Batch *batch, TotalsPart part, Relation table)
+insert_groups(const Batch *batch, TotalsPart part, Relation table, ResultRelInfo *target,
+			  EState *estate)
 {
-	EState *estate = CreateExecutorState();
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	TupleTableSlot *slot = ExecInitExtraTupleSlot(estate, RelationGetDescr(table), &TTSOpsVirtual);
-	ResultRelInfo *target = makeNode(ResultRelInfo);
+	MemoryContext caller = MemoryContextSwitchTo(batch->context);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual);
+	MemoryContext one_row =
+		AllocSetContextCreate(batch->context, "combine_calc log row", ALLOCSET_SMALL_SIZES);
 	groups_iterator iterator;
 	const BatchGroup *group;
 
-	InitResultRelInfo(target, table, 0, NULL, 0);
-	target->ri_TrigDesc = NULL;
-	ExecOpenIndices(target, false);
-
+	MemoryContextSwitchTo(one_row);
 	groups_start_iterate(batch->groups, &iterator);
 	while ((group = groups_iterate(batch->groups, &iterator)) != NULL)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (group->id.part != part)
 			continue;
-		MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 		store_group(batch->totals->definition, &group->id, slot);
-		MemoryContextSwitchTo(estate->es_query_cxt);
-		ExecSimpleRelationInsert(target, estate, slot);
-		ResetPerTupleExprContext(estate);
+		if (target == NULL)
+			simple_table_tuple_insert(table, slot);
+		else
+		{
+			ExecSimpleRelationInsert(target, estate, slot);
+			ResetPerTupleExprContext(estate);
+		}
+		MemoryContextReset(one_row);
 	}
+	MemoryContextSwitchTo(caller);
+	ExecDropSingleTupleTableSlot(slot);
+}
 
+/* An index or a constraint that the owner has added runs the owner's code. */
+static void
+insert_groups_as_owner(const Batch *batch, TotalsPart part, Relation table)
+{
+	StoreScope scope = store_become_owner(batch->totals->store);
+	EState *estate = CreateExecutorState();
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	ResultRelInfo *target = makeNode(ResultRelInfo);
+
+	InitResultRelInfo(target, table, 0, NULL, 0);
+	target->ri_TrigDesc = NULL;
+	ExecOpenIndices(target, false);
+	insert_groups(batch, part, table, target, estate);
 	ExecCloseIndices(target);
 	ExecResetTupleTable(estate->es_tupleTable, false);
 	MemoryContextSwitchTo(caller);
 	FreeExecutorState(estate);
+	store_become_caller(scope);
 }
 
-/* An index or a constraint that the owner has added runs the owner's code. */
 static void
 write_part(const Batch *batch, TotalsPart part)
 {
 	Relation table = totals_open_part(batch->totals, part, RowExclusiveLock);
 
 	if (table->rd_rel->relhasindex || RelationGetDescr(table)->constr != NULL)
-	{
-		StoreScope scope = store_become_owner(batch->totals->store);
-
-		insert_groups(batch, part, table);
-		store_become_caller(scope);
-	}
+		insert_groups_as_owner(batch, part, table);
 	else
-		insert_groups(batch, part, table);
+		insert_groups(batch, part, table, NULL, NULL);
 	table_close(table, NoLock);
 }
 

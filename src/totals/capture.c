@@ -103,11 +103,36 @@ create_capture(Totals *totals, Relation leaf, MemoryContext statement)
 	return capture;
 }
 
+/* To parse the WHEN clause anew would be much of what we add to a one-row statement. */
+static Oid
+remembered_view(const Trigger *trigger)
+{
+	static struct
+	{
+		char *when;
+		Oid view;
+	} memos[64];
+	size_t i = trigger->tgoid % lengthof(memos);
+
+	if (trigger->tgqual == NULL)
+		return InvalidOid;
+	if (memos[i].when == NULL || strcmp(memos[i].when, trigger->tgqual) != 0)
+	{
+		Oid view = trigger_view(trigger->tgqual);
+		char *when = MemoryContextStrdup(TopMemoryContext, trigger->tgqual);
+
+		if (memos[i].when != NULL)
+			pfree(memos[i].when);
+		memos[i].when = when;
+		memos[i].view = view;
+	}
+	return memos[i].view;
+}
+
 static Capture *
 find_capture(const TriggerData *trigger, MemoryContext statement)
 {
-	Oid view = trigger_view(trigger->tg_trigger->tgqual);
-	Store *store = store_find(view);
+	Store *store = store_find(remembered_view(trigger->tg_trigger));
 	Totals *totals;
 	ListCell *cell;
 

@@ -67,7 +67,7 @@ leaves_of(Oid source)
 Oid
 trigger_view(const char *when)
 {
-	const FuncExpr *call = when ? stringToNode(when) : NULL;
+	const FuncExpr *call = stringToNode(when);
 	const Const *view;
 
 	if (call == NULL || !IsA(call, FuncExpr) || list_length(call->args) != 1)

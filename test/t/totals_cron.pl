@@ -1,0 +1,32 @@
+# The manual's pg_cron jobs refresh totals, and roll their minutes up to days.
+use strict;
+use warnings;
+use Manual qw(pgsql_blocks);
+use PostgreSQL::Test::Cluster;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('cron');
+$node->init;
+$node->start;
+plan skip_all => 'pg_cron is not installed'
+  unless $node->safe_psql('postgres', "SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'");
+
+$node->append_conf('postgresql.conf', "shared_preload_libraries = 'pg_cron'\ncron.use_background_workers = on");
+$node->restart;
+$node->safe_psql('postgres', $_) for 'CREATE EXTENSION combine_calc', pgsql_blocks('totals.md');
+
+# A job for @reboot runs at once, where the manual's would make us wait.
+$node->safe_psql('postgres', <<'SQL');
+SELECT cron.alter_job(jobid, schedule => '@reboot') FROM cron.job;
+INSERT INTO trades SELECT 'ACME', timestamptz '2024-01-01 23:50Z' + n * interval '20 s', n FROM generate_series(0, 99) n;
+SQL
+my $pending = 'SELECT pending_rows FROM calc_totals_status';
+is($node->safe_psql('postgres', $pending), 34, 'the log has a row for each minute');
+
+$node->restart;
+ok($node->poll_query_until('postgres', $pending, '0'), 'one job folds them in');
+ok( $node->poll_query_until('postgres',
+        "SELECT string_agg(calc_first(price) || '..' || calc_last(price), ' ' ORDER BY day) FROM by_day", '0..29 30..99'),
+    'the other rolls them up');
+
+done_testing();

@@ -1,0 +1,64 @@
+# A hot standby reads the primary's totals, and a logical subscriber keeps its own.
+use strict;
+use warnings;
+use PostgreSQL::Test::Cluster;
+use Test::More;
+use Totals qw($SCHEMA $ROWS $READ $WRITE);
+
+my $primary = PostgreSQL::Test::Cluster->new('primary');
+$primary->init(allows_streaming => 'logical');
+$primary->start;
+$primary->safe_psql('postgres', <<"SQL");
+$SCHEMA $ROWS
+CREATE PUBLICATION source FOR TABLE sales;
+CREATE PUBLICATION everything FOR ALL TABLES;
+SQL
+
+$primary->backup('base');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($primary, 'base', has_streaming => 1);
+$standby->start;
+
+my $subscriber = PostgreSQL::Test::Cluster->new('subscriber');
+$subscriber->init(allows_streaming => 'logical');
+$subscriber->start;
+my @publications = qw(source everything);
+for my $name (@publications) {
+    my $connection = $primary->connstr('postgres');
+
+    $subscriber->safe_psql('postgres', "CREATE DATABASE $name");
+    $subscriber->safe_psql($name, "$SCHEMA CREATE SUBSCRIPTION $name CONNECTION \$\$$connection\$\$ PUBLICATION $name");
+    $subscriber->wait_for_subscription_sync($primary, $name, $name);
+}
+
+sub all_read {
+    my ($expected, $label) = @_;
+
+    $primary->wait_for_catchup($_) for $standby, @publications;
+    is($standby->safe_psql('postgres', $READ), $expected, "standby: $label");
+    is($subscriber->safe_psql($_, $READ), $expected, "subscriber to $_: $label") for @publications;
+    return;
+}
+
+all_read('1001 2000 3010 3996', 'the first copy');
+
+$subscriber->safe_psql($_, 'SELECT calc_totals_refresh()') for @publications;
+$primary->safe_psql('postgres', $WRITE);
+all_read('1101 2000 3005 4096', 'inserts and updates');
+
+$primary->safe_psql('postgres', "SELECT calc_totals_refresh(); UPDATE sales SET day = '2024-01-02' WHERE id = -4");
+all_read('1101 2100 3005 3996', 'a refresh on the primary, and a row that moves');
+
+my $status = 'SELECT stale_partitions FROM calc_totals_status';
+is($standby->safe_psql('postgres', $status), 0, 'the standby uses the stored totals');
+is($subscriber->safe_psql($_, $status), 0, "so does the subscriber to $_") for @publications;
+like(($standby->psql('postgres', 'SELECT calc_totals_refresh()'))[2], qr/read-only/, 'the standby cannot refresh');
+
+$primary->safe_psql('postgres', 'TRUNCATE later');
+all_read('1101 2100', 'TRUNCATE');
+
+$standby->promote;
+is($standby->safe_psql('postgres', "DELETE FROM sales WHERE id = -3; SELECT FROM calc_totals_refresh(); $READ") =~ s/^\n//r,
+    '1001 2100', 'a promoted standby carries on');
+
+done_testing();
