@@ -9,6 +9,14 @@ CREATE TYPE calc_window AS (
 );
 COMMENT ON TYPE calc_window IS 'one reported window: its bounds, why it ended, and its totals';
 
+-- postgres_fdw sends an aggregate only if its result's type is ours, as arrays are from 17 on.
+DO $$
+BEGIN
+    IF pg_catalog.int4lt(pg_catalog.current_setting('server_version_num')::integer, 170000) THEN
+        ALTER EXTENSION combine_calc ADD TYPE calc_window[];
+    END IF;
+END $$;
+
 CREATE FUNCTION calc_windows_step(internal, calc_policy, "any", "any") RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 CREATE FUNCTION calc_windows_step(internal, calc_policy, "any", "any", "any") RETURNS internal
