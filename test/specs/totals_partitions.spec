@@ -23,6 +23,7 @@ step reattach     { UPDATE t2 SET value = value + 1000; ALTER TABLE t ATTACH PAR
 step drop         { DROP TABLE t2; }
 step truncate     { TRUNCATE t2; }
 step sneak        { ALTER TABLE t2 DISABLE TRIGGER v_calc; INSERT INTO t VALUES (2, 1000); ALTER TABLE t2 ENABLE ALWAYS TRIGGER v_calc; }
+step fill_3       { INSERT INTO t3 VALUES (3, 400); }
 step ddl_commit   { COMMIT; }
 
 session other
@@ -31,6 +32,7 @@ step repeatable   { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 'snapshot' AS 
 step serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 'snapshot' AS taken; }
 step insert_2     { INSERT INTO t VALUES (2, 20); }
 step insert_3     { INSERT INTO t3 VALUES (3, 40); }
+step attach_own   { ALTER TABLE t ATTACH PARTITION t3 FOR VALUES IN (3); }
 step refresh      { SELECT calc_totals_refresh('v') >= 0 AS refreshed; }
 step read         { TABLE checked; }
 step commit       { COMMIT; }
@@ -63,3 +65,4 @@ permutation repeatable sneak refresh read commit settle mend status
 permutation serializable sneak refresh read commit settle mend status
 permutation repeatable detach reattach refresh read commit settle mend status
 permutation repeatable truncate refresh read commit settle mend status
+permutation repeatable fill_3 attach_own refresh read commit settle mend status
