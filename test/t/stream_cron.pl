@@ -1,19 +1,10 @@
 # The manual's pg_cron job adds each minute of a stream to the day's cache entry.
 use strict;
 use warnings;
-use Manual qw(pgsql_blocks);
-use PostgreSQL::Test::Cluster;
+use Manual qw(start_with_cron);
 use Test::More;
 
-my $node = PostgreSQL::Test::Cluster->new('cron');
-$node->init;
-$node->start;
-plan skip_all => 'pg_cron is not installed'
-  unless $node->safe_psql('postgres', "SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'");
-
-$node->append_conf('postgresql.conf', "shared_preload_libraries = 'pg_cron'\ncron.use_background_workers = on");
-$node->restart;
-$node->safe_psql('postgres', $_) for 'CREATE EXTENSION combine_calc', pgsql_blocks('streams.md');
+my $node = start_with_cron('streams.md');
 
 my $totals = "SELECT string_agg(key || '=' || calc_sum(calc), ' ' ORDER BY key) FROM calc_cache_entries('daily_sales')";
 

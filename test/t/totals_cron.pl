@@ -1,19 +1,10 @@
 # The manual's pg_cron jobs refresh totals, and roll their minutes up to days.
 use strict;
 use warnings;
-use Manual qw(pgsql_blocks);
-use PostgreSQL::Test::Cluster;
+use Manual qw(start_with_cron);
 use Test::More;
 
-my $node = PostgreSQL::Test::Cluster->new('cron');
-$node->init;
-$node->start;
-plan skip_all => 'pg_cron is not installed'
-  unless $node->safe_psql('postgres', "SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'");
-
-$node->append_conf('postgresql.conf', "shared_preload_libraries = 'pg_cron'\ncron.use_background_workers = on");
-$node->restart;
-$node->safe_psql('postgres', $_) for 'CREATE EXTENSION combine_calc', pgsql_blocks('totals.md');
+my $node = start_with_cron('totals.md');
 
 # A job for @reboot runs at once, where the manual's would make us wait.
 $node->safe_psql('postgres', <<'SQL');
