@@ -24,8 +24,8 @@ def fill(table: str, events: int = EVENTS, keys: int = 1000, payload: str = "NUL
         FROM generate_series(0, {events - 1}) n"""
 
 
-def poll(as_of: str) -> str:
-    return f"SELECT count(*) FROM calc_stream_poll('live', {START} + '{as_of}')"
+def poll(as_of: str, table: str = "live") -> str:
+    return f"SELECT count(*) FROM calc_stream_poll('{table}', {START} + '{as_of}')"
 
 
 def trial(session: Session, table: str, setup: str,
@@ -74,20 +74,22 @@ def measure_poll(session: Session, label: str, policy: str, payload: str, rounds
            note=f"{times['live']:.2f} s against {times['plain']:.2f} s, in {memory:.0f} MB")
 
 
-def measure_idle_poll(session: Session, open_windows: int) -> float:
-    policy = "calc_tumble('1 day')"
-    session.run(f"{stream(policy)}; {fill('live', open_windows, keys=open_windows)};"
-                f"{poll('1 hour')}; VACUUM")
-    polls = ";".join([poll("2 hours")] * 500)
-    seconds = interleave({"polls": lambda: session.seconds(polls)})["polls"] / 500
-    session.run("DROP TABLE live")
-    return seconds
+def measure_idle_polls(session: Session, many: int) -> None:
+    heading("A poll with nothing new or due")
+    sizes = {"few": 1000, "many": many}
+    for name, size in sizes.items():
+        session.run(f"""SELECT calc_stream_create('{name}', calc_tumble('1 day'));
+                        {fill(name, size, keys=size)}; {poll('1 hour', name)}; VACUUM""")
+    times = session.compare({name: ";".join([poll("2 hours", name)] * 500) for name in sizes}, 9)
+    report(f"its time with {many:,} open windows, to that with 1,000", times["many"] / times["few"],
+           note=f"{times['many'] * 2:.2f} ms against {times['few'] * 2:.2f} ms", at_most=1.2)
+    session.run("DROP TABLE few, many")
 
 
 def run(quick: bool) -> None:
     session = Session()
     rounds = 1 if quick else 3
-    measure_inserts(session, 3 if quick else 5)
+    measure_inserts(session, 3 if quick else 15)
 
     heading("Polling 1,000,000 events in 1,000 keys: its time, to that of DELETE into GROUP BY")
     measure_poll(session, "tumbling minutes", "calc_tumble('1 min')", "NULL", rounds)
@@ -96,9 +98,5 @@ def run(quick: bool) -> None:
         measure_poll(session, "tumbling minutes, with JSON payloads", "calc_tumble('1 min')",
                      "to_json(n)", rounds)
 
-    heading("A poll with nothing new or due")
-    many = 100_000 if quick else 1_000_000
-    with_few, with_many = measure_idle_poll(session, 1000), measure_idle_poll(session, many)
-    report(f"its time with {many:,} open windows, to that with 1,000", with_many / with_few,
-           note=f"{with_many * 1000:.2f} ms against {with_few * 1000:.2f} ms", at_most=1.2)
+    measure_idle_polls(session, 100_000 if quick else 1_000_000)
     session.close()

@@ -67,5 +67,5 @@ def run(quick: bool) -> None:
     measure(session, 1_000_000, 1, 3)
     measure_disorder(session)
     if not quick:
-        measure(session, 10_000_000, 10, 1)
+        measure(session, 10_000_000, 10, 3)
     session.close()
