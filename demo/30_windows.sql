@@ -1,5 +1,5 @@
 \echo
-\echo 'Windows in a query: bids over the last 10 seconds, every 5'
+\echo '== Windows in a query: bids over the last 10 seconds, every 5'
 CREATE TEMP TABLE bids AS
 SELECT timestamptz '2024-01-01 09:00Z' + second * interval '1 s' AS at, price
 FROM (VALUES (13, 1), (5, 4), (17, 6), (9, 5), (7, 2), (11, 3), (40, 8)) b (second, price);

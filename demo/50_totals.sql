@@ -1,5 +1,5 @@
 \echo
-\echo 'Totals: a view that always equals its query, without rescanning the table'
+\echo '== Totals: a view that always equals its query, without rescanning the table'
 CREATE TABLE sales (shop text, at timestamptz, amount numeric(9, 2));
 CREATE INDEX ON sales (at);
 INSERT INTO sales VALUES ('north', '2024-01-01 09:10Z', 10), ('south', '2024-01-01 09:20Z', 7.5);

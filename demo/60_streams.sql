@@ -1,5 +1,5 @@
 \echo
-\echo 'A live stream: orders leave in batches of three, or after 30 quiet seconds'
+\echo '== A live stream: orders leave in batches of three, or after 30 quiet seconds'
 SELECT calc_stream_create('orders', calc_batch(max_count => 3, idle => '30 s')) AS stream;
 INSERT INTO orders (key, at, id, value, payload)
 SELECT 'shop', timestamptz '2024-01-01 09:00Z' + n * interval '5 s', 'order ' || n, 10 * n,

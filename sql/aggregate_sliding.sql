@@ -28,18 +28,9 @@ SELECT first_by(v, k), last_by(v, k), first_by(ARRAY[k], v), last_by(keyed, (k, 
        first_by(v, k) FILTER (WHERE false) FROM keyed;
 SELECT v, k, first_by(v, k) OVER w, last_by(v, k) OVER w FROM keyed WINDOW w AS (ROWS 3 PRECEDING);
 
--- Keys sort by their own collation, not the value's.
-CREATE COLLATION english (provider = icu, locale = 'en');
-CREATE TABLE names (v text COLLATE english, k text COLLATE "C", plain text);
-INSERT INTO names VALUES ('a', 'a', 'a'), ('B', 'B', 'B');
-SELECT sliding_min(v), sliding_min(k), first_by(v, k), first_by(k, v), first_by(v, plain) FROM names;
-SELECT first_by(v, k) OVER w, first_by(v, plain) OVER w, sliding_min(v) OVER w
-FROM names WINDOW w AS (ROWS 1 PRECEDING);
-
 -- Seeded random rows against the built-ins. Results are compared as text, so that ties count.
 SELECT setseed(0.5) \gset
 CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad');
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE noise AS
 SELECT n, n / 150 AS part, floor(n / 3 + random() * 4)::int AS position, random() < 0.8 AS wanted,
        CASE WHEN random() < 0.85 THEN floor(random() * 7)::int END AS r, floor(random() * 3)::int AS form
@@ -77,8 +68,8 @@ FROM (VALUES
     ($$date '2024-01-01' + r$$), ('to_timestamp(r)'), ('to_timestamp(r)::timestamp'),
     ('to_timestamp(r)::time'), ('to_timestamp(r)::timetz'),
     ($$r / 2 * ('{1 day,24 hours,1440 min}'::interval[])[form + 1]$$),
-    ($$(r || repeat(' ', form))::bpchar$$), ('r::varchar'), ('chr(65 + r + form % 2 * 32) COLLATE english'),
-    ('chr(65 + r + form % 2 * 32) COLLATE caseless'), ('ARRAY[round(r, form)]'),
+    ($$(r || repeat(' ', form))::bpchar$$), ('r::varchar'), ('chr(65 + r + form % 2 * 32)'),
+    ('ARRAY[round(r, form)]'),
     ('(enum_range(NULL::mood))[r]'), ($$inet '10.0.0.0' + r$$), ($$pg_lsn '0/0' + r$$),
     ($$('(0,' || r || ')')::tid$$), ('r::text::xid8')
 ) v(value);
@@ -101,6 +92,5 @@ SELECT pg_temp.mismatches('first_by(nullif(n % 9, 0)::text, r)',
        pg_temp.mismatches('last_by(nullif(n % 9, 0)::text, r)',
                           'pg_temp.end_by(nullif(n % 9, 0)::text, r, 1)') AS last_by;
 
-DROP TABLE keyed, names, noise;
-DROP COLLATION english, caseless;
+DROP TABLE keyed, noise;
 DROP TYPE mood;

@@ -25,6 +25,10 @@ sub carries_on {
 
 $old->safe_psql('postgres', slurp_file("$format/create.sql"));
 
+# 15.20 gives every column the option pg_attver, which 18.6 refuses, with or without our extension.
+$old->safe_psql('postgres', "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] ^@ 'pg_attver='")
+  if $ENV{NEWER_SERVER};
+
 my $dump = $old->basedir . '/dump';
 $restored->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", $old->connstr('postgres') ], 'dump');
 $restored->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=postgres', $dump ], 'restore');
