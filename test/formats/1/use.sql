@@ -4,7 +4,8 @@ SET datestyle = 'ISO';
 
 SELECT id, value, calc_sum(value) FROM calcs ORDER BY id;
 SELECT id, value, (SELECT cardinality(calc_windows(value, cost, at)) FROM readings) FROM policies ORDER BY id;
-SELECT sensor, w.* FROM windows, unnest(calc_windows) w ORDER BY 1, 2;
+-- After pg_upgrade from 15.20, 18.6 cannot unnest a stored array of rows in FROM.
+SELECT sensor, (unnest(calc_windows)).* FROM windows ORDER BY 1, 2;
 REFRESH MATERIALIZED VIEW balances;
 SELECT * FROM balances ORDER BY id;
 SELECT * FROM sliding ORDER BY id;
