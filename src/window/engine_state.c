@@ -1,6 +1,6 @@
 /*
  * engine_state.c
- *	  Saving an engine and resuming it.  docs/streams.md describes the bytes.
+ *	  Saving an engine and resuming it.  docs/format.md describes the bytes.
  *
  * The state is cut into pieces, so that a new event need not rewrite all that
  * is open.  The head has the latest slice and the rule's own fields; the other

@@ -80,7 +80,7 @@ feed(Engine *engine, Timestamp at)
 {
 	Event event = {.row = {.value = value_from_integer(at),
 						   .key.at = at,
-						   .keyed_by = KEYED_BY_AT,
+						   .keyed_by = KEYED_BY_AT | KEYED_BY_SEQ,
 						   .summed = true},
 				   .has_id = true};
 
@@ -143,4 +143,5 @@ FUZZ_TARGET(engine_state)
 	save_and_resume(&engine, 0);
 	engine_start_flush(&engine);
 	engine_advance(&engine, DT_NOEND);
+	accepted();
 }
