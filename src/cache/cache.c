@@ -18,6 +18,7 @@
 #include "funcapi.h"
 #include "utils/timestamp.h"
 
+#include "argument.h"
 #include "compat.h"
 #include "store/store.h"
 
@@ -127,14 +128,6 @@ find_cutoff(const CacheCall *call, int setting)
 	return IS_VALID_TIMESTAMP(cutoff) ? cutoff : DT_NOBEGIN;
 }
 
-static void
-check_not_null(FunctionCallInfo fcinfo, int argument, const char *name)
-{
-	if (PG_ARGISNULL(argument))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("%s must not be null", name));
-}
-
 static NullableDatum
 argument_or_null(FunctionCallInfo fcinfo, int argument)
 {
@@ -149,7 +142,7 @@ begin_call(FunctionCallInfo fcinfo, AclMode privileges)
 					  .calc = argument_or_null(fcinfo, 2),
 					  .token = argument_or_null(fcinfo, 3)};
 
-	check_not_null(fcinfo, 0, "cache");
+	check_not_null(PG_ARGISNULL(0), "cache");
 	call.store = store_open(PG_GETARG_OID(0), KIND, privileges);
 	call.calc_type = extension_type("calc");
 	call.now = GetCurrentTimestamp();
@@ -289,7 +282,7 @@ calc_cache_create(PG_FUNCTION_ARGS)
 	StoreScope scope;
 	Oid relid;
 
-	check_not_null(fcinfo, 0, "name");
+	check_not_null(PG_ARGISNULL(0), "name");
 	store = store_draft(PG_GETARG_TEXT_PP(0));
 	scope = store_enter(store);
 	add_lifetime(store, "ttl", fcinfo->args[1]);
@@ -307,7 +300,7 @@ calc_cache_add(PG_FUNCTION_ARGS)
 {
 	CacheCall call;
 
-	check_not_null(fcinfo, 1, "key");
+	check_not_null(PG_ARGISNULL(1), "key");
 	call = begin_call(fcinfo, ACL_SELECT | ACL_INSERT | ACL_UPDATE);
 	if (call.calc.isnull || (!call.token.isnull && !claim_token(&call)))
 		run(&call, GET_ENTRY);

@@ -26,6 +26,7 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
+#include "argument.h"
 #include "running/result.h"
 #include "running/source.h"
 
@@ -295,9 +296,8 @@ calc_running(PG_FUNCTION_ARGS)
 	Running state = {0};
 	Source source;
 
-	if (PG_ARGISNULL(1) || PG_ARGISNULL(2))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("%s must not be null", PG_ARGISNULL(1) ? "value" : "order_by"));
+	check_not_null(PG_ARGISNULL(1), "value");
+	check_not_null(PG_ARGISNULL(2), "order_by");
 	source =
 		source_define(get_fn_expr_argtype(fcinfo->flinfo, 0), text_to_cstring(PG_GETARG_TEXT_PP(1)),
 					  PG_GETARG_ARRAYTYPE_P(2), PG_ARGISNULL(3) ? NULL : PG_GETARG_ARRAYTYPE_P(3));

@@ -239,8 +239,8 @@ store_watch(Store *store, Oid relid)
 	MemoryContextSwitchTo(caller);
 }
 
-List *
-store_list(const char *kind)
+static List *
+main_relations(const char *kind)
 {
 	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
 	SysScanDesc scan = systable_beginscan(triggers, InvalidOid, false, NULL, 0, NULL);
@@ -270,8 +270,8 @@ is_permitted(const Store *store, AclMode privileges)
 		   check_enable_rls(store->relids[0], InvalidOid, true) != RLS_ENABLED;
 }
 
-Store *
-store_try_open(Oid relid, const char *kind, AclMode privileges)
+static Store *
+try_open(Oid relid, const char *kind, AclMode privileges)
 {
 	Store *store;
 
@@ -311,7 +311,7 @@ privilege_names(AclMode privileges)
 Store *
 store_open(Oid relid, const char *kind, AclMode privileges)
 {
-	Store *store = store_try_open(relid, kind, privileges);
+	Store *store = try_open(relid, kind, privileges);
 	const char *name;
 
 	if (store != NULL)
@@ -334,6 +334,22 @@ store_open(Oid relid, const char *kind, AclMode privileges)
 			check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED
 				? errdetail("It has row security, which this function cannot apply.")
 				: errdetail("This takes %s on it.", privilege_names(privileges)));
+}
+
+StoreWalk
+store_walk(const char *kind, AclMode privileges)
+{
+	return (StoreWalk){.kind = kind, .privileges = privileges, .relids = main_relations(kind)};
+}
+
+Store *
+store_open_next(StoreWalk *walk)
+{
+	Store *store = NULL;
+
+	while (store == NULL && walk->next < list_length(walk->relids))
+		store = try_open(list_nth_oid(walk->relids, walk->next++), walk->kind, walk->privileges);
+	return store;
 }
 
 void

@@ -142,13 +142,17 @@ store_plan(Store *store, const char *template, int nargs, const Oid *types)
 }
 
 uint64
-store_run(const char *sql)
+store_row_count(int status, const char *sql)
 {
-	int status = SPI_execute(sql, false, 0);
-
 	if (status < 0)
 		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
 	return SPI_processed;
+}
+
+uint64
+store_run(const char *sql)
+{
+	return store_row_count(SPI_execute(sql, false, 0), sql);
 }
 
 Datum

@@ -67,6 +67,14 @@ typedef struct StoreScope
 	int guc_level;
 } StoreScope;
 
+typedef struct StoreWalk
+{
+	const char *kind;
+	AclMode privileges;
+	List *relids;
+	int next;
+} StoreWalk;
+
 /* create.c */
 
 /* Reads the name as CREATE TABLE would, so call it before store_enter(). */
@@ -90,11 +98,13 @@ extern Oid store_finish(Store *store, const char *kind);
 #define STORE_OWNERSHIP ACL_NO_RIGHTS /* in place of privileges: must be the owner */
 extern Store *store_open(Oid relid, const char *kind, AclMode privileges);
 
-/* For walking store_list(): NULL if the object has gone, or the user lacks the privileges. */
-extern Store *store_try_open(Oid relid, const char *kind, AclMode privileges);
-
-/* The main relations of a kind, as a list of OIDs in ascending order. */
-extern List *store_list(const char *kind);
+/*
+ * Opens each object of a kind in turn, in the order of their OIDs, and then
+ * returns NULL.  It passes over those that have gone, or on which the user
+ * lacks the privileges.
+ */
+extern StoreWalk store_walk(const char *kind, AclMode privileges);
+extern Store *store_open_next(StoreWalk *walk);
 
 /* Takes no lock and checks no privilege.  NULL if relid is no stored object. */
 extern Store *store_find(Oid relid);
@@ -148,6 +158,9 @@ extern SPIPlanPtr store_plan(Store *store, const char *template, int nargs, cons
 
 /* Runs statements once, and returns the number of rows that the last one handled. */
 extern uint64 store_run(const char *sql);
+
+/* That number for SQL that the caller has run through SPI.  A failed status is an error. */
+extern uint64 store_row_count(int status, const char *sql);
 
 /* A value from SPI_tuptable, by row from 0 and column from 1, if it has that type. */
 extern Datum store_column(uint64 row, int column, Oid type, bool *isnull);

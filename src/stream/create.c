@@ -9,6 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "aggregate/row.h"
+#include "argument.h"
 #include "stream/stream.h"
 
 typedef enum CreateArgument
@@ -91,9 +92,7 @@ calc_stream_create(PG_FUNCTION_ARGS)
 	Oid relid;
 
 	for (int i = 0; i < (int) lengthof(argument_names); i++)
-		if (PG_ARGISNULL(i))
-			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-					errmsg("%s must not be null", argument_names[i]));
+		check_not_null(PG_ARGISNULL(i), argument_names[i]);
 	if (policy_decode(PG_GETARG_DATUM(ARG_POLICY), CurrentMemoryContext)->fill)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a stream cannot have a policy with fill"),

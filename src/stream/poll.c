@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 
 #include "aggregate/row.h"
+#include "argument.h"
 #include "stream/key_pass.h"
 #include "stream/payload.h"
 #include "stream/sorter.h"
@@ -219,8 +220,7 @@ run_poll(FunctionCallInfo fcinfo, PollKind kind, Timestamp as_of, int64 max_wind
 	Output *output;
 	Timestamp until;
 
-	if (PG_ARGISNULL(0))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("stream must not be null"));
+	check_not_null(PG_ARGISNULL(0), "stream");
 	PreventCommandIfReadOnly(kind == POLL_FLUSH ? "calc_stream_flush()" : "calc_stream_poll()");
 	store = store_open(PG_GETARG_OID(0), STREAM_KIND, ACL_SELECT | ACL_DELETE);
 	InitMaterializedSRF(fcinfo, 0);

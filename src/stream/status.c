@@ -65,17 +65,14 @@ Datum
 calc_stream_status_rows(PG_FUNCTION_ARGS)
 {
 	Reading reading = {.result = (ReturnSetInfo *) fcinfo->resultinfo};
-	ListCell *cell;
+	StoreWalk walk = store_walk(STREAM_KIND, ACL_SELECT);
+	Store *store;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, store_list(STREAM_KIND))
+	while ((store = store_open_next(&walk)) != NULL)
 	{
-		Store *store = store_try_open(lfirst_oid(cell), STREAM_KIND, ACL_SELECT);
-		StoreScope scope;
+		StoreScope scope = store_enter(store);
 
-		if (store == NULL)
-			continue;
-		scope = store_enter(store);
 		stream_init(&reading.stream, store);
 		stream_run(&reading.stream, &facts, NULL, return_status, &reading);
 		store_leave(scope);

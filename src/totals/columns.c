@@ -12,27 +12,15 @@
 #include "store/store.h"
 #include "totals/columns.h"
 
-static char *
-repeated(int count, const char *pattern)
+char *
+each_key(const Definition *definition, const char *pattern)
 {
 	StringInfoData list;
 
 	initStringInfo(&list);
-	for (int number = 1; number <= count; number++)
+	for (int number = 1; number <= definition->nkeys; number++)
 		appendStringInfo(&list, pattern, number);
 	return list.data;
-}
-
-char *
-each_key(const Definition *definition, const char *pattern)
-{
-	return repeated(definition->nkeys, pattern);
-}
-
-char *
-each_state(const Definition *definition, const char *pattern)
-{
-	return repeated(definition->nstates, pattern);
 }
 
 char *

@@ -10,12 +10,10 @@
 
 #include "totals/definition.h"
 
-/* The pattern's %1$d is the key's or state's number. */
+/* The pattern's %1$d is the key's number. */
 extern char *each_key(const Definition *definition, const char *pattern);
-extern char *each_state(const Definition *definition, const char *pattern);
 
 #define KEY_NAMES(definition) each_key(definition, ", key_%1$d")
-#define STATE_NAMES(definition) each_state(definition, ", total_%1$d")
 
 /* Drops the first comma. */
 static inline const char *

@@ -21,6 +21,7 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "argument.h"
 #include "totals/columns.h"
 #include "totals/layout.h"
 #include "totals/leaves.h"
@@ -136,12 +137,6 @@ check_immutable(const Definition *definition)
 			"filter by the clock when you read the totals.");
 }
 
-static const Expr *
-indexable_part(const GroupKey *key)
-{
-	return key->time ? key->time : key->expr;
-}
-
 static bool
 index_leads_with_key(Relation index, const Definition *definition)
 {
@@ -178,30 +173,22 @@ has_fitting_index(Oid relid, const Definition *definition)
 }
 
 static void
-append_index_column(StringInfo columns, const Definition *definition, const GroupKey *key)
-{
-	const Expr *expr = indexable_part(key);
-
-	appendStringInfo(columns, IsA(expr, Var) ? ", %s" : ", (%s)",
-					 source_expression(definition, expr));
-}
-
-static void
 advise_index(const Definition *definition)
 {
 	StringInfoData columns;
+	ListCell *cell;
 
 	if (definition->nkeys == 0 || has_fitting_index(definition->source, definition))
 		return;
 
 	initStringInfo(&columns);
-	for (int i = 0; i < definition->nkeys; i++)
+	foreach(cell, keys_in_index_order(definition))
 	{
-		if (&definition->keys[i] != definition->bucket)
-			append_index_column(&columns, definition, &definition->keys[i]);
+		const Expr *expr = indexable_part(lfirst(cell));
+
+		appendStringInfo(&columns, IsA(expr, Var) ? ", %s" : ", (%s)",
+						 source_expression(definition, expr));
 	}
-	if (definition->bucket != NULL)
-		append_index_column(&columns, definition, definition->bucket);
 	ereport(
 		NOTICE,
 		errmsg("no index on \"%s\" finds the rows of one group", get_rel_name(definition->source)),
@@ -219,9 +206,8 @@ calc_totals_create(PG_FUNCTION_ARGS)
 	Query *query;
 	Oid view;
 
-	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("%s must not be null", PG_ARGISNULL(0) ? "name" : "query"));
+	check_not_null(PG_ARGISNULL(0), "name");
+	check_not_null(PG_ARGISNULL(1), "query");
 	PreventCommandIfReadOnly("calc_totals_create()");
 	totals_require_read_committed("calc_totals_create()");
 

@@ -366,6 +366,17 @@ definition_expressions(const Definition *definition)
 	return all;
 }
 
+List *
+keys_in_index_order(const Definition *definition)
+{
+	List *keys = NIL;
+
+	for (int i = 0; i < definition->nkeys; i++)
+		if (&definition->keys[i] != definition->bucket)
+			keys = lappend(keys, &definition->keys[i]);
+	return definition->bucket != NULL ? lappend(keys, definition->bucket) : keys;
+}
+
 int128
 bucket_time(const GroupKey *key, Datum time)
 {

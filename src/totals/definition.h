@@ -88,6 +88,16 @@ extern Definition *definition_read(Query *query);
 /* Every expression that is evaluated for a row of the source. */
 extern List *definition_expressions(const Definition *definition);
 
+/* The bucket goes after the other keys, to serve one key over a range of time. */
+extern List *keys_in_index_order(const Definition *definition);
+
+/* What an index on the source must hold to find the rows of a key. */
+static inline const Expr *
+indexable_part(const GroupKey *key)
+{
+	return key->time ? key->time : key->expr;
+}
+
 pg_noreturn extern void definition_refuse(const char *what, const char *why, const char *instead);
 
 /* A bucket's times on its grid, which reads a timestamp or date as UTC. */

@@ -109,17 +109,14 @@ return_status(const Totals *totals, const ReturnSetInfo *result)
 Datum
 calc_totals_status_rows(PG_FUNCTION_ARGS)
 {
-	ListCell *cell;
+	StoreWalk walk = store_walk(TOTALS_KIND, ACL_SELECT);
+	Store *store;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, store_list(TOTALS_KIND))
+	while ((store = store_open_next(&walk)) != NULL)
 	{
-		Store *store = store_try_open(lfirst_oid(cell), TOTALS_KIND, ACL_SELECT);
-		StoreScope scope;
+		StoreScope scope = store_enter(store);
 
-		if (store == NULL)
-			continue;
-		scope = store_enter(store);
 		return_status(totals_of(store), (ReturnSetInfo *) fcinfo->resultinfo);
 		store_leave(scope);
 	}

@@ -83,20 +83,15 @@ layout_groups(const Store *store, const Definition *definition)
 					*keys ? "WHERE NOT dirty OR (fresh).leaf IS NOT NULL" : "");
 }
 
-/* The bucket goes after the other keys, to serve one key over a range of time. */
 char *
 layout_stored_key(const Definition *definition)
 {
 	StringInfoData columns;
+	ListCell *cell;
 
 	initStringInfo(&columns);
-	for (int i = 0; i < definition->nkeys; i++)
-	{
-		if (&definition->keys[i] != definition->bucket)
-			appendStringInfo(&columns, "%s, ", key_name(definition, &definition->keys[i]));
-	}
-	if (definition->bucket != NULL)
-		appendStringInfo(&columns, "%s, ", key_name(definition, definition->bucket));
+	foreach(cell, keys_in_index_order(definition))
+		appendStringInfo(&columns, "%s, ", key_name(definition, lfirst(cell)));
 	appendStringInfoString(&columns, "leaf");
 	return columns.data;
 }

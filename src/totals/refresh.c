@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "argument.h"
 #include "totals/fold.h"
 #include "totals/leaves.h"
 #include "totals/pending.h"
@@ -149,20 +150,17 @@ Datum
 calc_totals_refresh(PG_FUNCTION_ARGS)
 {
 	int64 count = 0;
-	ListCell *cell;
+	StoreWalk walk;
+	Store *store;
 
 	PreventCommandIfReadOnly("calc_totals_refresh()");
 	if (!PG_ARGISNULL(0))
 		PG_RETURN_INT64(
 			refresh_store(store_open(PG_GETARG_OID(0), TOTALS_KIND, STORE_OWNERSHIP), false));
 
-	foreach(cell, store_list(TOTALS_KIND))
-	{
-		Store *store = store_try_open(lfirst_oid(cell), TOTALS_KIND, STORE_OWNERSHIP);
-
-		if (store != NULL)
-			count += refresh_store(store, false);
-	}
+	walk = store_walk(TOTALS_KIND, STORE_OWNERSHIP);
+	while ((store = store_open_next(&walk)) != NULL)
+		count += refresh_store(store, false);
 	PG_RETURN_INT64(count);
 }
 
@@ -229,9 +227,8 @@ calc_totals_freeze(PG_FUNCTION_ARGS)
 	Datum before;
 	int64 count;
 
-	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("%s must not be null", PG_ARGISNULL(0) ? "name" : "before"));
+	check_not_null(PG_ARGISNULL(0), "name");
+	check_not_null(PG_ARGISNULL(1), "before");
 	PreventCommandIfReadOnly("calc_totals_freeze()");
 	totals_require_read_committed("calc_totals_freeze()");
 	totals = totals_of(store_open(PG_GETARG_OID(0), TOTALS_KIND, STORE_OWNERSHIP));

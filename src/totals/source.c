@@ -122,7 +122,7 @@ append_narrowing(StringInfo sql, const Definition *definition, SourceScan scan,
 	for (int i = 0; i < definition->nkeys && scan.group != NULL; i++)
 	{
 		GroupKey *key = &definition->keys[i];
-		const char *expr = source_expression(definition, key->time ? key->time : key->expr);
+		const char *expr = source_expression(definition, indexable_part(key));
 
 		appendStringInfo(sql, " AND %s",
 						 key->time ? bucket_match(key, expr, scan.group[i], parameters)

@@ -12,6 +12,7 @@
 #include "utils/array.h"
 #include "utils/snapmgr.h"
 
+#include "store/store.h"
 #include "totals/statement.h"
 
 static const Parameters no_parameters;
@@ -44,21 +45,13 @@ parameter_list(const Parameters *parameters)
 }
 
 static uint64
-checked_row_count(int status, const char *sql)
-{
-	if (status < 0)
-		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
-	return SPI_processed;
-}
-
-static uint64
 read_into(const char *sql, const Parameters *parameters, DestReceiver *receiver)
 {
 	SPIExecuteOptions options = {.params = parameter_list(parameters ? parameters : &no_parameters),
 								 .read_only = true,
 								 .dest = receiver};
 
-	return checked_row_count(SPI_execute_extended(sql, &options), sql);
+	return store_row_count(SPI_execute_extended(sql, &options), sql);
 }
 
 uint64
@@ -88,7 +81,7 @@ statement_write(const char *sql, const Parameters *parameters)
 									  InvalidSnapshot, false, true, 0);
 
 	SPI_freeplan(plan);
-	return checked_row_count(status, sql);
+	return store_row_count(status, sql);
 }
 
 Cost

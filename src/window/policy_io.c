@@ -17,6 +17,7 @@
 #include "utils/json.h"
 #include "utils/timestamp.h"
 
+#include "argument.h"
 #include "calc/decimal.h"
 #include "calc/json_object.h"
 #include "window/policy.h"
@@ -263,8 +264,7 @@ Policy *
 policy_for_call(FunctionCallInfo fcinfo, NullableDatum stored, Policy **first,
 				MemoryContext context)
 {
-	if (stored.isnull)
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("policy must not be null"));
+	check_not_null(stored.isnull, "policy");
 	if (*first == NULL)
 		*first = policy_decode(stored.value, fcinfo->flinfo->fn_mcxt);
 	return policy_is(*first, stored) ? *first : policy_decode(stored.value, context);
