@@ -5,8 +5,6 @@
 #ifndef COMBINE_CALC_ARGUMENT_H
 #define COMBINE_CALC_ARGUMENT_H
 
-#include "fmgr.h"
-
 static inline void
 check_not_null(bool isnull, const char *name)
 {
