@@ -33,7 +33,7 @@ SELECT * FROM cost('s_calc_messages', 54);
 SELECT * FROM cost('s_calc_ready', 55);
 DROP TABLE s;
 
--- Messages pass through memory, and go to their table only beyond work_mem.
+-- Messages pass through memory, and go to their table only beyond their share of work_mem.
 SELECT calc_stream_create('s', calc_tumble('10 s'));
 INSERT INTO s (at, payload) SELECT at(1), '1' FROM generate_series(1, 5000);
 SET work_mem = '64MB';
@@ -41,6 +41,23 @@ SELECT written FROM cost('s_calc_messages', 10);
 SET work_mem = '64kB';
 INSERT INTO s (at, payload) SELECT at(11), '1' FROM generate_series(1, 5000);
 SELECT written FROM cost('s_calc_messages', 20);
-
 DROP TABLE s;
-DROP FUNCTION cost, at;
+
+-- The sorts and buffers share work_mem. Each key has a window to return and one to save.
+CREATE TABLE readings (kilobytes numeric);
+CREATE FUNCTION take_reading() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    INSERT INTO readings SELECT sum(used_bytes) / 1024 FROM pg_backend_memory_contexts;
+    RETURN NULL;
+END $$;
+SELECT calc_stream_create('s', calc_tumble('10 s'));
+CREATE TRIGGER measure BEFORE INSERT ON s_calc_open EXECUTE FUNCTION take_reading();
+INSERT INTO s (key, at, payload)
+SELECT n, at(second), to_json(repeat('x', 100)) FROM generate_series(1, 12000) n, unnest('{1, 11}'::int[]) second;
+SET work_mem = '4MB';
+SELECT sum(used_bytes) / 1024 AS before FROM pg_backend_memory_contexts \gset
+SELECT count(*), sum(events) FROM calc_stream_poll('s', at(12));
+SELECT max(kilobytes) - :before < 4096 AS within_work_mem FROM readings;
+
+DROP TABLE s, readings;
+DROP FUNCTION cost, at, take_reading;

@@ -58,7 +58,8 @@ output_begin(Stream *stream)
 
 	output->stream = stream;
 	sorter_begin(&output->rows, (Oid[MAX_COLUMNS]) COLUMN_TYPES(stream),
-				 (int[SORT_KEYS]){COLUMN_END, COLUMN_KEY, COLUMN_NUMBER}, DEFAULT_COLLATION_OID);
+				 (int[SORT_KEYS]){COLUMN_END, COLUMN_KEY, COLUMN_NUMBER}, DEFAULT_COLLATION_OID,
+				 OUTPUT_SORT_KB);
 	return output;
 }
 

@@ -164,8 +164,8 @@ take_work(Poll *poll, Timestamp until)
 	memcpy(types, take_events.columns, sizeof(types));
 	types[WORK_STATE] = BYTEAOID;
 	types[WORK_SPOOL] = INT8OID;
-	sorter_begin(&poll->work, types, (int[SORT_KEYS]){WORK_KEY, WORK_AT, WORK_SEQ},
-				 C_COLLATION_OID);
+	sorter_begin(&poll->work, types, (int[SORT_KEYS]){WORK_KEY, WORK_AT, WORK_SEQ}, C_COLLATION_OID,
+				 WORK_SORT_KB);
 	stream_run(stream, &take_pieces, ROW({TimestampTzGetDatum(until)}), sort_piece, poll);
 	stream_run(stream, &take_events, ROW({TimestampTzGetDatum(until)}), sort_event, poll);
 }

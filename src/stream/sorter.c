@@ -11,7 +11,7 @@
 #include "stream/sorter.h"
 
 void
-sorter_begin(Sorter *sorter, const Oid *types, const int *keys, Oid collation)
+sorter_begin(Sorter *sorter, const Oid *types, const int *keys, Oid collation, int kilobytes)
 {
 	AttrNumber numbers[SORT_KEYS];
 	Oid operators[SORT_KEYS];
@@ -26,7 +26,7 @@ sorter_begin(Sorter *sorter, const Oid *types, const int *keys, Oid collation)
 	}
 	sorter->columns = describe_columns(types);
 	sorter->sort = tuplesort_begin_heap(sorter->columns, SORT_KEYS, numbers, operators, collations,
-										nulls_first, work_mem, NULL, TUPLESORT_NONE);
+										nulls_first, kilobytes, NULL, TUPLESORT_NONE);
 	sorter->in = MakeSingleTupleTableSlot(sorter->columns, &TTSOpsVirtual);
 	sorter->out = MakeSingleTupleTableSlot(sorter->columns, &TTSOpsMinimalTuple);
 	sorter->is_sorted = false;

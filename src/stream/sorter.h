@@ -21,7 +21,8 @@ typedef struct Sorter
 } Sorter;
 
 /* Keys are column numbers from 0.  The collation is for those of type text. */
-extern void sorter_begin(Sorter *sorter, const Oid *types, const int *keys, Oid collation);
+extern void sorter_begin(Sorter *sorter, const Oid *types, const int *keys, Oid collation,
+						 int kilobytes);
 extern void sorter_add(Sorter *sorter, const NullableDatum *row);
 
 /* A row is good until the next call.  After the last, it ends the sort and returns NULL. */

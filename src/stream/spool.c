@@ -3,7 +3,7 @@
  *	  The messages that the open windows of one key hold.
  *
  * Those whose windows close in the poll that found them pass through memory
- * alone.  The rest, and any beyond work_mem, are written to a table once, and
+ * alone.  The rest, and any beyond SPOOL_KB, are written to a table once, and
  * not touched again until a window is due.  Reads use one place or the other,
  * never both.
  */
@@ -67,7 +67,7 @@ spool_add(Spool *spool, const Message *message)
 	MemoryContextSwitchTo(caller);
 
 	spool->recent_bytes += GetMemoryChunkSpace(copy);
-	if (spool->recent_bytes > (Size) work_mem * 1024)
+	if (spool->recent_bytes > (Size) SPOOL_KB * 1024)
 		spool_store(spool);
 }
 

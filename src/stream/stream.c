@@ -3,12 +3,11 @@
  *	  Reading and writing a stream's tables.
  *
  * Rows pass through one at a time, or through a tuplestore, so no statement
- * holds more than work_mem.
+ * needs them all in memory.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -151,7 +150,7 @@ inserter_begin(Inserter *inserter, Stream *stream, const char *template, const O
 	*inserter = (Inserter){.stream = stream,
 						   .template = template,
 						   .columns = describe_columns(types),
-						   .rows = tuplestore_begin_heap(false, false, work_mem)};
+						   .rows = tuplestore_begin_heap(false, false, INSERTER_KB)};
 }
 
 void
@@ -189,7 +188,7 @@ inserter_flush(Inserter *inserter)
 
 	/* Each scan leaves a read pointer behind, so clearing the store would not do. */
 	tuplestore_end(inserter->rows);
-	inserter->rows = tuplestore_begin_heap(false, false, work_mem);
+	inserter->rows = tuplestore_begin_heap(false, false, INSERTER_KB);
 	MemoryContextSwitchTo(caller);
 }
 

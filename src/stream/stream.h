@@ -11,12 +11,23 @@
 #ifndef COMBINE_CALC_STREAM_H
 #define COMBINE_CALC_STREAM_H
 
+#include "miscadmin.h"
+
 #include "store/store.h"
 #include "window/engine.h"
 
 #define STREAM_KIND "stream"
 
 #define MAX_PAYLOAD_BYTES (256 * 1024 * 1024)
+
+/*
+ * A poll has both sorts, two spools and two inserters at once, so they share
+ * work_mem.  The sort of its work gains most from memory.
+ */
+#define WORK_SORT_KB (work_mem / 2)
+#define OUTPUT_SORT_KB (work_mem / 8)
+#define SPOOL_KB (work_mem / 8)
+#define INSERTER_KB (work_mem / 16)
 
 typedef enum StreamSetting
 {
