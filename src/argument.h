@@ -13,4 +13,13 @@ check_not_null(bool isnull, const char *name)
 				errmsg("%s must not be null", name));
 }
 
+static inline void
+check_fraction(double fraction)
+{
+	if (!(fraction >= 0 && fraction <= 1))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("fraction %g is not between 0 and 1", fraction),
+				errhint("For the 95th percentile, write 0.95."));
+}
+
 #endif /* COMBINE_CALC_ARGUMENT_H */

@@ -16,7 +16,7 @@
 typedef char *(*Recoder)(const char *string, int length, int encoding);
 
 static Datum
-recode_texts(Datum stored, Recoder recode)
+recode_texts(Datum stored, Recoder recode, int encoding)
 {
 	Calc scratch;
 	Calc *calc = calc_unpack(stored, &scratch);
@@ -28,7 +28,7 @@ recode_texts(Datum stored, Recoder recode)
 
 		if (value.tag != VALUE_TEXT && value.tag != VALUE_JSON)
 			continue;
-		recoded = recode(value.bytes, (int) value.length, PG_UTF8);
+		recoded = recode(value.bytes, (int) value.length, encoding);
 		if (recoded != value.bytes)
 			calc = calc_set(calc, slot, value_from_bytes(value.tag, recoded, strlen(recoded)));
 	}
@@ -38,7 +38,13 @@ recode_texts(Datum stored, Recoder recode)
 Datum
 calc_to_binary(Datum stored)
 {
-	return recode_texts(stored, pg_server_to_any);
+	return recode_texts(stored, pg_server_to_any, PG_UTF8);
+}
+
+Datum
+calc_texts_from(Datum bytes, int encoding)
+{
+	return recode_texts(bytes, pg_any_to_server, encoding);
 }
 
 Datum
@@ -46,10 +52,10 @@ calc_from_binary(StringInfo message)
 {
 	int length = message->len - message->cursor;
 	text *bytes = cstring_to_text_with_len(pq_getmsgbytes(message, length), length);
-	Datum stored = recode_texts(PointerGetDatum(bytes), pg_any_to_server);
+	Datum stored = calc_texts_from(PointerGetDatum(bytes), PG_UTF8);
 
 	/* One test covers every rule of the text form, so what is accepted can be dumped. */
 	if (!datumIsEqual(calc_from_text(calc_to_text(stored, false)), stored, false, -1))
-		calc_reject_bytes("first or last value");
+		calc_reject_bytes("values");
 	return stored;
 }

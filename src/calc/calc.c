@@ -6,7 +6,7 @@
 
 #include "utils/memutils.h"
 
-#include "calc/calc.h"
+#include "calc/stats.h"
 
 /* A chunk of this size is what a group costs in hash aggregation. */
 StaticAssertDecl(sizeof(Calc) <= 128, "Calc must fit a 128-byte chunk");
@@ -27,6 +27,13 @@ calc_init_counted(Calc *calc)
 {
 	calc_init(calc);
 	calc->has_count = true;
+}
+
+void
+calc_init_keeping(Calc *calc, CalcKeep keeps)
+{
+	calc_init_counted(calc);
+	calc->keeps = keeps;
 }
 
 Calc *
@@ -57,25 +64,69 @@ append_to_tail(Calc *calc, CalcSlot slot, CalcValue value)
 	calc->tail_used += MAXALIGN(value.length);
 }
 
-/* Leaves out replaced values, and doubles the room so that copying stays rare. */
-static Calc *
-copy_with_room(const Calc *calc, Size room)
+static void
+append_stats(Calc *calc, const CalcStats *old, Size square_room, Size bin_room)
 {
+	CalcStats *stats;
+
+	calc->stats_offset = sizeof(Calc) + calc->tail_used;
+	calc->tail_used += stats_size(square_room, bin_room);
+	stats = calc_stats_of(calc);
+	*stats = *old;
+	stats->square_room = square_room;
+	stats->bin_room = bin_room;
+	memcpy(stats_squares(stats), stats_squares(old), old->square_room);
+	memcpy(stats_counts(stats), stats_counts(old), old->bin_count * sizeof(int64));
+	memcpy(stats_keys(stats), stats_keys(old), old->bin_count * sizeof(int32));
+}
+
+/* Leaves out replaced values, and doubles their room so that copying stays rare. */
+static Calc *
+copy_with_room(const Calc *calc, Size room, const CalcStats *stats, Size square_room, Size bin_room)
+{
+	Size size;
 	Calc *copy;
 
 	for (CalcSlot slot = 0; slot < SLOT_COUNT; slot++)
 		room += MAXALIGN(calc_get(calc, slot).length);
+	size = sizeof(Calc) + 2 * room + (stats != NULL ? stats_size(square_room, bin_room) : 0);
 
-	copy = palloc0(sizeof(Calc) + 2 * room);
+	copy = palloc0(size);
 	memcpy(copy, calc, sizeof(Calc));
-	SET_VARSIZE(copy, sizeof(Calc) + 2 * room);
-	copy->tail_used = 0;
+	SET_VARSIZE(copy, size);
+	copy->tail_used = copy->stats_offset = 0;
+	if (stats != NULL)
+		append_stats(copy, stats, square_room, bin_room);
 	for (CalcSlot slot = 0; slot < SLOT_COUNT; slot++)
 	{
 		if (tag_has_bytes(calc->tags[slot]))
 			append_to_tail(copy, slot, calc_get(calc, slot));
 	}
 	return copy;
+}
+
+static Size
+grown(Size room, Size needed)
+{
+	return needed <= room ? room : MAXALIGN(Max(needed, room + room / 2));
+}
+
+Calc *
+calc_reserve_stats(Calc *calc, Size square_bytes, Size bins)
+{
+	static const CalcStats none;
+	const CalcStats *stats = calc->stats_offset != 0 ? calc_stats_of(calc) : &none;
+
+	if (stats != &none && square_bytes <= stats->square_room && bins <= stats->bin_room)
+		return calc;
+
+	/* What most calcs come to need is there from the start. */
+	if (calc->kind == KIND_FLOAT)
+		square_bytes = Max(square_bytes, 6 * sizeof(uint64));
+	if (calc->keeps == KEEP_SKETCH)
+		bins = Max(bins, 1);
+	return copy_with_room(calc, 0, stats, grown(stats->square_room, square_bytes),
+						  grown(stats->bin_room, bins));
 }
 
 /* calc_set() for a value with bytes, which must not lie in this calc. */
@@ -92,7 +143,12 @@ calc_set_bytes(Calc *calc, CalcSlot slot, CalcValue value)
 		return calc;
 	}
 	if (sizeof(Calc) + calc->tail_used + needed > VARSIZE(calc))
-		calc = copy_with_room(calc, needed);
+	{
+		const CalcStats *stats = calc_has_squares(calc) ? calc_stats_of(calc) : NULL;
+
+		calc = copy_with_room(calc, needed, stats, stats ? stats->square_room : 0,
+							  stats ? stats->bin_room : 0);
+	}
 	append_to_tail(calc, slot, value);
 	return calc;
 }

@@ -40,6 +40,14 @@ typedef enum CalcKind
 	KIND_FLOAT
 } CalcKind;
 
+/* Which optional fields it has: each includes the one before.  See stats.h. */
+typedef enum CalcKeep
+{
+	KEEP_BASIC,
+	KEEP_STATS,
+	KEEP_SKETCH
+} CalcKeep;
+
 typedef enum CalcSlot
 {
 	SLOT_MIN,
@@ -58,6 +66,7 @@ typedef struct Calc
 	uint8 keyed_by; /* zero if there is neither first nor last */
 	bool has_count;
 	bool has_sum;
+	uint8 keeps;
 	int16 sum_scale; /* sum_head counts units of 10^-scale, or of 2^scale for floats */
 	int128 sum_head;
 	int64 count;
@@ -73,6 +82,7 @@ typedef struct Calc
 	CalcKey first_key;
 	CalcKey last_key;
 	uint32 tail_used;
+	uint32 stats_offset; /* from the start of the struct; zero if there is no such block */
 } Calc;
 
 /* One input row of calc_agg. */
@@ -91,9 +101,15 @@ extern void calc_init(Calc *calc);
 /* {"count": 0}, which is calc_agg of no rows. */
 extern void calc_init_counted(Calc *calc);
 
+/* The same, where the rows that are added are to give it optional fields. */
+extern void calc_init_keeping(Calc *calc, CalcKeep keeps);
+
 extern Calc *calc_copy(const Calc *calc, MemoryContext context);
 pg_nodiscard extern Calc *calc_add(Calc *calc, const CalcRow *row);
 pg_nodiscard extern Calc *calc_merge(Calc *earlier, const Calc *later);
+
+/* False where calc_merge() would raise an error for their kinds or keys. */
+extern bool calc_can_merge(const Calc *earlier, const Calc *later);
 
 /*
  * For a calc from calc_copy() that outlives the current memory context:
@@ -113,6 +129,19 @@ static inline bool
 calc_has(const Calc *calc, CalcSlot slot)
 {
 	return calc->tags[slot] != VALUE_ABSENT;
+}
+
+static inline bool
+calc_has_ends(const Calc *calc)
+{
+	return calc_has(calc, SLOT_FIRST) || calc_has(calc, SLOT_LAST);
+}
+
+/* {} or {"count": 0} */
+static inline bool
+calc_is_empty(const Calc *calc)
+{
+	return calc->count == 0 && calc->kind == KIND_NONE && !calc_has_ends(calc);
 }
 
 /* The value's bytes are good until the calc changes. */
@@ -179,12 +208,12 @@ calc_offer_high_words(Calc *calc, int64 max, int64 last, CalcKey key)
 }
 
 /*
- * calc_add() for the common row: a number of the same tag as all that the calc
- * holds, whose sum fits the head.  Returns false, having changed nothing, for
- * any other.
+ * The six basic fields' part of calc_add() for the common row: a number of the
+ * same tag as all that the calc holds, whose sum fits the head.  Returns false,
+ * having changed nothing, for any other.
  */
 static pg_attribute_always_inline bool
-calc_add_quickly(Calc *calc, const CalcRow *row)
+calc_add_basic_quickly(Calc *calc, const CalcRow *row)
 {
 	CalcValue value = row->value;
 	int128 sum;
@@ -209,6 +238,69 @@ calc_add_quickly(Calc *calc, const CalcRow *row)
 	calc_offer_low_words(calc, value.word, value.word, row->key);
 	calc_offer_high_words(calc, value.word, value.word, row->key);
 	return true;
+}
+
+static pg_attribute_always_inline bool
+calc_add_quickly(Calc *calc, const CalcRow *row)
+{
+	return likely(calc->keeps == KEEP_BASIC) && calc_add_basic_quickly(calc, row);
+}
+
+/* The same for calc_merge(). */
+static pg_attribute_always_inline bool
+calc_merge_quickly(Calc *calc, const Calc *later)
+{
+	int128 sum;
+	int64 count;
+
+	if (unlikely(!calc_holds_only(calc, later->tags[SLOT_MIN]) ||
+				 !calc_holds_only(later, later->tags[SLOT_MIN]) || calc_has(later, SLOT_SUM_REST) ||
+				 calc->keyed_by != later->keyed_by || (calc->keeps | later->keeps) != KEEP_BASIC ||
+				 !(calc->has_sum & calc->has_count & later->has_sum) ||
+				 __builtin_add_overflow(calc->count, later->count, &count)))
+		return false;
+	if (likely(calc->sum_scale == later->sum_scale &&
+			   !__builtin_add_overflow(calc->sum_head, later->sum_head, &sum)))
+		calc->sum_head = sum;
+	else if (calc->kind != KIND_FLOAT ||
+			 !float_head_add(&calc->sum_head, &calc->sum_scale, later->sum_head, later->sum_scale))
+		return false;
+
+	calc->count = count;
+	calc_offer_low_words(calc, later->slots[SLOT_MIN].word, later->slots[SLOT_FIRST].word,
+						 later->first_key);
+	calc_offer_high_words(calc, later->slots[SLOT_MAX].word, later->slots[SLOT_LAST].word,
+						  later->last_key);
+	return true;
+}
+
+/* As calc_init_counted() and then calc_add(). */
+pg_nodiscard static inline Calc *
+calc_init_from_row(Calc *calc, const CalcRow *row)
+{
+	CalcValue value = row->value;
+	FloatTerm term = value.tag == VALUE_FLOAT ? float_term(value_float(value))
+											  : (FloatTerm){value.word, value.tag};
+
+	if (unlikely(value.tag > VALUE_FLOAT || !row->summed || row->key_is_null ||
+				 term.scale == FLOAT_SPECIAL_SCALE))
+	{
+		calc_init_counted(calc);
+		return calc_add(calc, row);
+	}
+	*calc = (Calc){.tags = {value.tag, value.tag, value.tag, value.tag, VALUE_ABSENT},
+				   .kind = value.tag == VALUE_FLOAT ? KIND_FLOAT : KIND_EXACT,
+				   .keyed_by = row->keyed_by,
+				   .has_count = true,
+				   .has_sum = true,
+				   .sum_scale = (int16) term.scale,
+				   .sum_head = term.digits,
+				   .count = 1,
+				   .slots = {{value.word}, {value.word}, {value.word}, {value.word}},
+				   .first_key = row->key,
+				   .last_key = row->key};
+	SET_VARSIZE(calc, sizeof(Calc));
+	return calc;
 }
 
 #endif /* COMBINE_CALC_CALC_H */

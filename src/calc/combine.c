@@ -9,6 +9,8 @@
 
 #include "common/int.h"
 
+#include "calc/histogram.h"
+#include "calc/squares.h"
 #include "calc/sum.h"
 
 static const char *const key_descriptions[] = {
@@ -46,8 +48,7 @@ adopt_kind(Calc *calc, CalcKind kind)
 static inline void
 adopt_keys(Calc *calc, uint8 keyed_by)
 {
-	if (unlikely(calc->keyed_by != keyed_by &&
-				 (calc_has(calc, SLOT_FIRST) || calc_has(calc, SLOT_LAST))))
+	if (unlikely(calc->keyed_by != keyed_by && calc_has_ends(calc)))
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("cannot combine calcs whose first and last are keyed in different ways"),
 				errdetail("One goes by %s, the other by %s.", key_descriptions[calc->keyed_by],
@@ -102,12 +103,9 @@ offer_last(Calc *calc, CalcValue value, CalcKey key)
 	return calc_set(calc, SLOT_LAST, value);
 }
 
-Calc *
-calc_add(Calc *calc, const CalcRow *row)
+static Calc *
+add_to_basic_fields(Calc *calc, const CalcRow *row)
 {
-	if (row->value.tag == VALUE_ABSENT || calc_add_quickly(calc, row))
-		return calc;
-
 	if (row->summed)
 		adopt_kind(calc, row->value.tag == VALUE_FLOAT ? KIND_FLOAT : KIND_EXACT);
 	if (!row->key_is_null)
@@ -128,31 +126,81 @@ calc_add(Calc *calc, const CalcRow *row)
 	return calc;
 }
 
+static inline Calc *
+add_to_stats(Calc *calc, CalcValue number)
+{
+	CalcStats *stats = calc_stats_of(calc);
+	int64 *bin = NULL;
+
+	if (likely(calc->stats_offset != 0 && number.tag <= VALUE_FLOAT) &&
+		(calc->keeps == KEEP_STATS || (bin = histogram_find(stats, number)) != NULL) &&
+		squares_add_quickly(stats, number, 1))
+	{
+		if (bin != NULL)
+			++*bin;
+		return calc;
+	}
+	calc = stats_add(calc, number, 1);
+	histogram_limit(calc);
+	return calc;
+}
+
+Calc *
+calc_add(Calc *calc, const CalcRow *row)
+{
+	if (row->value.tag == VALUE_ABSENT)
+		return calc;
+	if (!calc_add_basic_quickly(calc, row))
+		calc = add_to_basic_fields(calc, row);
+	if (!row->summed)
+		calc->keeps = KEEP_BASIC;
+	return calc->keeps == KEEP_BASIC ? calc : add_to_stats(calc, row->value);
+}
+
+bool
+calc_can_merge(const Calc *earlier, const Calc *later)
+{
+	return (earlier->kind == later->kind || earlier->kind == KIND_NONE ||
+			later->kind == KIND_NONE) &&
+		   (earlier->keyed_by == later->keyed_by || !calc_has_ends(earlier) ||
+			!calc_has_ends(later));
+}
+
+/* A field that one side lacks would describe just some of the values, so it goes. */
+static pg_noinline Calc *
+merge_stats(Calc *calc, const Calc *later, bool was_empty)
+{
+	if (calc_is_empty(later))
+		return calc;
+	calc->keeps = was_empty ? later->keeps : Min(calc->keeps, later->keeps);
+	if (calc->keeps == KEEP_BASIC)
+		return calc;
+	calc = stats_merge(calc, later, 1);
+	histogram_limit(calc);
+	return calc;
+}
+
 /* The two must not be the same Calc. */
 Calc *
 calc_merge(Calc *earlier, const Calc *later)
 {
 	Calc *calc = earlier;
+	bool was_empty = unlikely(later->keeps != KEEP_BASIC) && calc_is_empty(calc);
 
+	if (calc_merge_quickly(calc, later))
+		return calc;
 	if (later->kind != KIND_NONE)
 		adopt_kind(calc, later->kind);
-	if (calc_has(later, SLOT_FIRST) || calc_has(later, SLOT_LAST))
+	if (calc_has_ends(later))
 		adopt_keys(calc, later->keyed_by);
 
 	if (later->has_count)
 		add_count(calc, later->count);
 	if (later->has_sum)
 		calc = sum_merge(calc, later);
+	if (unlikely((calc->keeps | later->keeps) != KEEP_BASIC))
+		calc = merge_stats(calc, later, was_empty);
 
-	if (likely(calc_holds_only(calc, later->tags[SLOT_MIN]) &&
-			   calc_holds_only(later, later->tags[SLOT_MIN])))
-	{
-		calc_offer_low_words(calc, later->slots[SLOT_MIN].word, later->slots[SLOT_FIRST].word,
-							 later->first_key);
-		calc_offer_high_words(calc, later->slots[SLOT_MAX].word, later->slots[SLOT_LAST].word,
-							  later->last_key);
-		return calc;
-	}
 	if (calc_has(later, SLOT_MIN))
 		calc = offer_min(calc, calc_get(later, SLOT_MIN));
 	if (calc_has(later, SLOT_MAX))

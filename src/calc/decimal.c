@@ -68,7 +68,7 @@ decimal_to_numeric(int128 digits, int scale)
 		return int64_div_fast_to_numeric((int64) digits, scale);
 
 	*--start = '\0';
-	for (int place = 1; magnitude > 0; place++, magnitude /= 10)
+	for (int place = 1; magnitude > 0 || place <= scale; place++, magnitude /= 10)
 	{
 		*--start = (char) ('0' + magnitude % 10);
 		if (place == scale)
@@ -117,4 +117,12 @@ numeric_display_scale(Numeric number)
 	if (!numeric_is_finite(number))
 		return 0;
 	return DatumGetInt32(DirectFunctionCall1(numeric_scale, NumericGetDatum(number)));
+}
+
+/* Rounds it, or pads it with zeros. */
+Numeric
+numeric_to_scale(Numeric number, int scale)
+{
+	return DatumGetNumeric(
+		DirectFunctionCall2(numeric_round, NumericGetDatum(number), Int32GetDatum(scale)));
 }

@@ -15,6 +15,9 @@
 
 #define DECIMAL_MAX_SCALE 18
 
+/* The most that a numeric can have after its point. */
+#define NUMERIC_MAX_PLACES 16383
+
 #define NUMERIC_GROUP_DIGITS 4
 #define NUMERIC_GROUP_BASE 10000
 
@@ -39,6 +42,7 @@ extern Numeric numeric_apply(PGFunction operation, Numeric a, Numeric b);
 extern int numeric_compare(Numeric a, Numeric b);
 extern bool numeric_is_finite(Numeric number);
 extern int numeric_display_scale(Numeric number);
+extern Numeric numeric_to_scale(Numeric number, int scale);
 
 static inline uint16
 numeric_word(const char *words, int index)

@@ -43,12 +43,18 @@ bit_length(uint128 bits)
 }
 
 static void
-check_sum_bits(int bits)
+check_bits(int bits, int max_bits)
 {
-	if (bits > FLOAT_SUM_MAX_BITS)
+	if (bits > max_bits)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("float sum is out of range"),
-				errdetail("A float sum must stay under 2^%d.", FLOAT_SUM_MAX_BITS));
+				errdetail("A float sum must stay under 2^%d.", max_bits));
+}
+
+static void
+check_sum_bits(int bits)
+{
+	check_bits(bits, FLOAT_SUM_MAX_BITS);
 }
 
 static bool
@@ -84,20 +90,25 @@ float_head_add(int128 *head, int16 *scale, int128 term_digits, int term_scale)
 	return true;
 }
 
-/* Adds or subtracts bits * 2^position units, carrying as far as needed. */
-static void
-add_limb_at(WideSum *sum, uint64 bits, int position, bool subtract)
+void
+limbs_add_at(uint64 *limbs, int count, uint64 bits, int position, bool subtract)
 {
 	uint128 rest = (uint128) bits << (position % LIMB_BITS);
 
-	for (int i = position / LIMB_BITS; rest != 0 && i < WIDE_SUM_LIMBS; i++)
+	for (int i = position / LIMB_BITS; rest != 0 && i < count; i++)
 	{
-		uint64 *limb = &sum->limbs[i];
+		uint64 *limb = &limbs[i];
 		bool carry = subtract ? __builtin_sub_overflow(*limb, (uint64) rest, limb)
 							  : __builtin_add_overflow(*limb, (uint64) rest, limb);
 
 		rest = (rest >> LIMB_BITS) + carry;
 	}
+}
+
+static void
+add_limb_at(WideSum *sum, uint64 bits, int position, bool subtract)
+{
+	limbs_add_at(sum->limbs, WIDE_SUM_LIMBS, bits, position, subtract);
 }
 
 /* With both sides in range a spare bit is left, so an addition never wraps unseen. */
@@ -143,8 +154,15 @@ float_sum_bits(const FloatSum *sum)
 		   sum->scale;
 }
 
+void
+float_sum_check_range(const FloatSum *sum, int max_bits)
+{
+	if (sum->limb_count > 0)
+		check_bits(float_sum_bits(sum), max_bits);
+}
+
 /* Takes a magnitude, and strips the zeros from both its ends. */
-static void
+void
 float_sum_from_limbs(FloatSum *sum, const uint64 *limbs, int count, int scale, bool negative)
 {
 	int low = 0;
@@ -170,7 +188,6 @@ float_sum_from_limbs(FloatSum *sum, const uint64 *limbs, int count, int scale, b
 	}
 	if (sum->limbs[sum->limb_count - 1] == 0)
 		sum->limb_count--;
-	check_sum_bits(float_sum_bits(sum));
 }
 
 void
@@ -180,6 +197,15 @@ float_sum_from_term(FloatSum *sum, FloatTerm term)
 	uint64 limbs[] = {(uint64) magnitude, (uint64) (magnitude >> LIMB_BITS)};
 
 	float_sum_from_limbs(sum, limbs, lengthof(limbs), term.scale, term.digits < 0);
+	float_sum_check_range(sum, FLOAT_SUM_MAX_BITS);
+}
+
+static void
+negate(uint64 *limbs, int count)
+{
+	for (int i = 0; i < count; i++)
+		limbs[i] = ~limbs[i];
+	limbs_add_at(limbs, count, 1, 0, false);
 }
 
 void
@@ -188,12 +214,9 @@ float_sum_from_wide(FloatSum *sum, WideSum wide)
 	bool negative = (int64) wide.limbs[WIDE_SUM_LIMBS - 1] < 0;
 
 	if (negative)
-	{
-		for (int i = 0; i < WIDE_SUM_LIMBS; i++)
-			wide.limbs[i] = ~wide.limbs[i];
-		add_limb_at(&wide, 1, 0, false);
-	}
+		negate(wide.limbs, WIDE_SUM_LIMBS);
 	float_sum_from_limbs(sum, wide.limbs, WIDE_SUM_LIMBS, FLOAT_MIN_SCALE, negative);
+	float_sum_check_range(sum, FLOAT_SUM_MAX_BITS);
 }
 
 void
@@ -205,13 +228,63 @@ float_sum_to_wide(const FloatSum *sum, WideSum *wide)
 					sum->negative);
 }
 
-bool
-float_sum_is_valid(const FloatSum *sum)
+static bool
+is_canonical(const FloatSum *sum, int min_scale, int max_bits)
 {
 	if (sum->limb_count == 0)
 		return !sum->negative && sum->scale == 0;
 	return sum->limbs[0] % 2 == 1 && sum->limbs[sum->limb_count - 1] != 0 &&
-		   sum->scale >= FLOAT_MIN_SCALE && float_sum_bits(sum) <= FLOAT_SUM_MAX_BITS;
+		   sum->scale >= min_scale && float_sum_bits(sum) <= max_bits;
+}
+
+bool
+float_sum_is_valid(const FloatSum *sum)
+{
+	return is_canonical(sum, FLOAT_MIN_SCALE, FLOAT_SUM_MAX_BITS);
+}
+
+bool
+float_squares_are_valid(const FloatSum *squares)
+{
+	return !squares->negative && is_canonical(squares, SQUARES_MIN_SCALE, SQUARES_MAX_BITS);
+}
+
+/* Adds or subtracts the product of two magnitudes, times 2^position. */
+static void
+add_product(uint64 *limbs, int count, const FloatSum *one, const uint64 *other, int other_count,
+			int position, bool subtract)
+{
+	for (int i = 0; i < other_count && one->limb_count > 0; i++)
+	{
+		uint128 carry = 0;
+
+		for (int j = 0; j <= one->limb_count; j++, carry >>= LIMB_BITS)
+		{
+			if (j < one->limb_count)
+				carry += (uint128) one->limbs[j] * other[i];
+			limbs_add_at(limbs, count, (uint64) carry, position + (i + j) * LIMB_BITS, subtract);
+		}
+	}
+}
+
+void
+float_sum_spread(FloatSum *spread, int64 count, const FloatSum *squares, const FloatSum *sum)
+{
+	int scale = sum->limb_count == 0 ? squares->scale : Min(squares->scale, 2 * sum->scale);
+	int top = Max(squares->limb_count > 0 ? float_sum_bits(squares) + LIMB_BITS : scale,
+				  sum->limb_count > 0 ? 2 * float_sum_bits(sum) : scale);
+	int length = (top - scale) / LIMB_BITS + 2;
+	uint64 limbs[lengthof(spread->limbs)];
+	bool negative;
+
+	Assert(length <= lengthof(limbs));
+	memset(limbs, 0, length * sizeof(uint64));
+	add_product(limbs, length, squares, (uint64[]){count}, 1, squares->scale - scale, false);
+	add_product(limbs, length, sum, sum->limbs, sum->limb_count, 2 * sum->scale - scale, true);
+	negative = (int64) limbs[length - 1] < 0;
+	if (negative)
+		negate(limbs, length);
+	float_sum_from_limbs(spread, limbs, length, scale, negative);
 }
 
 static LeadingBits
@@ -266,6 +339,19 @@ float_sum_to_double(const FloatSum *sum, int64 divisor)
 	return round_quotient(sum, divisor, DBL_MANT_DIG, FLOAT_MIN_SCALE);
 }
 
+double
+float_sum_divide(const FloatSum *sum, int64 one, int64 other, int *exponent)
+{
+	LeadingBits leading = leading_bits(sum);
+	uint128 divisor = (uint128) one * (uint64) other;
+
+	/* A divisor of more than 64 bits loses the last of them, which moves no result by a place. */
+	int dropped = Max(bit_length(divisor) - LIMB_BITS, 0);
+
+	*exponent = leading.scale - dropped;
+	return (double) (leading.bits / (uint64) (divisor >> dropped));
+}
+
 float
 float_sum_to_real(const FloatSum *sum)
 {
@@ -278,13 +364,17 @@ float_sum_to_numeric(const FloatSum *sum)
 	LeadingBits leading = leading_bits(sum);
 	int128 digits = (int128) (leading.bits >> 1);
 	Numeric number = decimal_to_numeric(sum->negative ? -digits : digits, 0);
+	int scale = leading.scale + 1;
 	int length;
 
-	for (int scale = leading.scale + 1; scale > 0; scale -= 32)
-		number =
-			numeric_apply(numeric_mul, number, int64_to_numeric(INT64CONST(1) << Min(scale, 32)));
+	/* A negative power of two is one of five, with the point moved. */
+	for (int left = abs(scale); left > 0; left--)
+		number = numeric_apply(numeric_mul, number, int64_to_numeric(scale > 0 ? 2 : 5));
 
 	length = (int) strlen(numeric_to_cstring(number)) - sum->negative;
-	return DatumGetNumeric(DirectFunctionCall2(numeric_round, NumericGetDatum(number),
-											   Int32GetDatum(DOUBLE_DECIMAL_DIGITS - length)));
+	number = numeric_to_scale(number, DOUBLE_DECIMAL_DIGITS - length);
+	if (scale >= 0)
+		return number;
+	number = numeric_from_cstring(psprintf("%se%d", numeric_to_cstring(number), scale));
+	return DatumGetNumeric(DirectFunctionCall1(numeric_trim_scale, NumericGetDatum(number)));
 }

@@ -18,6 +18,11 @@
 #define FLOAT_SUM_MAX_BITS 1100
 #define WIDE_SUM_LIMBS 34
 
+/* The same for sums of squares. */
+#define SQUARES_MIN_SCALE (2 * FLOAT_MIN_SCALE)
+#define SQUARES_MAX_BITS (2 * FLOAT_SUM_MAX_BITS)
+#define SQUARES_LIMBS (2 * WIDE_SUM_LIMBS)
+
 /* Two's complement, least limb first. */
 typedef struct WideSum
 {
@@ -70,6 +75,9 @@ float_head_add_quickly(int128 *head, int16 scale, double number)
 	return true;
 }
 
+/* Adds or subtracts bits * 2^position, carrying as far as the limbs go. */
+extern void limbs_add_at(uint64 *limbs, int count, uint64 bits, int position, bool subtract);
+
 extern void wide_sum_add_term(WideSum *sum, FloatTerm term);
 extern void wide_sum_add(WideSum *sum, const WideSum *other);
 
@@ -79,15 +87,26 @@ typedef struct FloatSum
 	bool negative;
 	int scale;
 	int limb_count;
-	uint64 limbs[WIDE_SUM_LIMBS];
+	uint64 limbs[SQUARES_LIMBS + 8]; /* room for squares times a count */
 } FloatSum;
 
+extern void float_sum_from_limbs(FloatSum *sum, const uint64 *limbs, int count, int scale,
+								 bool negative);
 extern void float_sum_from_term(FloatSum *sum, FloatTerm term);
 extern void float_sum_from_wide(FloatSum *sum, WideSum wide);
 extern void float_sum_to_wide(const FloatSum *sum, WideSum *wide);
 
 /* Is it written the one way, and in range?  For sums that come from outside. */
 extern bool float_sum_is_valid(const FloatSum *sum);
+extern bool float_squares_are_valid(const FloatSum *squares);
+extern void float_sum_check_range(const FloatSum *sum, int max_bits);
+
+/* count * squares - sum^2 */
+extern void float_sum_spread(FloatSum *spread, int64 count, const FloatSum *squares,
+							 const FloatSum *sum);
+
+/* A positive sum over the product of two counts, as a normal double times 2^*exponent. */
+extern double float_sum_divide(const FloatSum *sum, int64 one, int64 other, int *exponent);
 
 /* The nearest double, or real, to sum / divisor; an infinity past the type's range. */
 extern double float_sum_to_double(const FloatSum *sum, int64 divisor);

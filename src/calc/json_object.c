@@ -119,7 +119,7 @@ json_object_read(const JsonObjectSpec *spec, Jsonb *json, JsonbValue **values)
 }
 
 Numeric
-json_object_number(const JsonObjectSpec *spec, int key, JsonbValue *value)
+json_object_number(const JsonObjectSpec *spec, int key, JsonbValue *value, const char *expected)
 {
 	MemoryContext context = CurrentMemoryContext;
 	Numeric volatile number = NULL;
@@ -140,8 +140,7 @@ json_object_number(const JsonObjectSpec *spec, int key, JsonbValue *value)
 			PG_RE_THROW();
 		MemoryContextSwitchTo(context);
 		FlushErrorState();
-		json_object_reject(spec, key, value,
-						   "a number, with a decimal point and no thousands separator");
+		json_object_reject(spec, key, value, psprintf("%s and no thousands separator", expected));
 	}
 	PG_END_TRY();
 	return number;

@@ -24,7 +24,8 @@ extern void json_object_parse(const JsonObjectSpec *spec, char *json, JsonbValue
 extern void json_object_read(const JsonObjectSpec *spec, Jsonb *json, JsonbValue **values);
 
 /* A number, bare or in a string; anything else is an error that names the key. */
-extern Numeric json_object_number(const JsonObjectSpec *spec, int key, JsonbValue *value);
+extern Numeric json_object_number(const JsonObjectSpec *spec, int key, JsonbValue *value,
+								  const char *expected);
 
 /* Raises invalid_text_representation: "<key> must be <expected>". */
 pg_noreturn extern void json_object_reject(const JsonObjectSpec *spec, int key, JsonbValue *value,

@@ -9,10 +9,14 @@
 #include "port/pg_bswap.h"
 #include "utils/timestamp.h"
 
+#include "calc/histogram.h"
+#include "calc/squares.h"
 #include "calc/stored.h"
 #include "calc/sum.h"
 
-#define FORMAT_VERSION 1
+/* Only a value that has the optional fields is written in the second. */
+#define BASIC_VERSION 1
+#define STATS_VERSION 2
 
 #define KIND_MASK 0x03
 #define KEYED_BY_SHIFT 2
@@ -22,7 +26,11 @@
 #define FIELD_OF_SLOT(slot) (0x04 << (slot))
 #define NUMBER_FIELDS (FIELD_SUM | FIELD_OF_SLOT(SLOT_MIN) | FIELD_OF_SLOT(SLOT_MAX))
 #define END_FIELDS (FIELD_OF_SLOT(SLOT_FIRST) | FIELD_OF_SLOT(SLOT_LAST))
-#define KNOWN_FIELDS (FIELD_COUNT | NUMBER_FIELDS | END_FIELDS)
+#define BASIC_FIELDS (FIELD_COUNT | NUMBER_FIELDS | END_FIELDS)
+#define FIELD_SQUARES 0x40
+#define FIELD_HISTOGRAM 0x80
+
+#define MAX_VARINT_BYTES 9
 
 /* All but the bytes of values and the limbs of a float sum. */
 #define MAX_FIXED_BYTES (VARHDRSZ + 4 + 8 + 5 * 9 + 2 * sizeof(CalcKey))
@@ -95,6 +103,63 @@ put_float_sum(char *out, const FloatSum *sum)
 	return out;
 }
 
+/* Seven bits at a time, least first; the top bit says that more follow. */
+static inline char *
+put_varint(char *out, uint64 integer)
+{
+	for (; integer >= 0x80; integer >>= 7)
+		*out++ = (char) (integer | 0x80);
+	*out++ = (char) integer;
+	return out;
+}
+
+/* Neighbouring bins form a run: its distance from the last, its length, and their counts. */
+static char *
+put_histogram(char *out, const CalcStats *stats)
+{
+	const int32 *keys = stats_keys(stats);
+	int32 next_key = -INFINITY_BIN;
+
+	out = put_integer(out, stats->merges, 1);
+	out = put_integer(out, stats->bin_count, 2);
+	for (uint32 i = 0; i < stats->bin_count;)
+	{
+		uint32 end = i + 1;
+
+		while (end < stats->bin_count && keys[end] == keys[end - 1] + 1)
+			end++;
+		out = put_varint(put_varint(out, keys[i] - next_key), end - i);
+		for (; i < end; i++)
+			out = put_varint(out, stats_counts(stats)[i]);
+		next_key = keys[end - 1] + 1;
+	}
+	return out;
+}
+
+/* Returns the stored form of the basic fields, made into one of the second version. */
+static pg_noinline Datum
+append_stats(char *stored, const Calc *calc)
+{
+	bool is_float = sum_is_finite_float(calc);
+	CalcValue value = is_float ? value_absent() : portable_value(squares_value(calc));
+	const CalcStats *stats = calc_stats_of(calc);
+	FloatSum squares;
+	char *out;
+
+	stored = repalloc(stored, VARSIZE(stored) + sizeof(FloatSum) + value.length +
+								  (Size) stats->bin_count * 2 * MAX_VARINT_BYTES);
+	out = stored + VARSIZE(stored);
+	VARDATA(stored)[0] = STATS_VERSION;
+	VARDATA(stored)[2] |= (char) (FIELD_SQUARES | (calc_has_histogram(calc) ? FIELD_HISTOGRAM : 0));
+	if (is_float)
+		squares_get_float(calc, &squares);
+	out = is_float ? put_float_sum(out, &squares) : put_value(out, value);
+	if (calc_has_histogram(calc))
+		out = put_histogram(out, stats);
+	SET_VARSIZE(stored, out - stored);
+	return PointerGetDatum(stored);
+}
+
 Datum
 calc_pack(const Calc *calc)
 {
@@ -128,7 +193,7 @@ calc_pack(const Calc *calc)
 	}
 
 	stored = palloc(size);
-	out = put_integer(stored + VARHDRSZ, FORMAT_VERSION, 1);
+	out = put_integer(stored + VARHDRSZ, BASIC_VERSION, 1);
 	out = put_integer(out, calc->kind | calc->keyed_by << KEYED_BY_SHIFT, 1);
 	out = put_integer(out, fields, 2);
 	if (calc->has_count)
@@ -141,7 +206,7 @@ calc_pack(const Calc *calc)
 	if (calc_has(calc, SLOT_LAST))
 		out = put_key(put_value(out, values[SLOT_LAST]), calc->keyed_by, calc->last_key);
 	SET_VARSIZE(stored, out - stored);
-	return PointerGetDatum(stored);
+	return unlikely(calc_has_squares(calc)) ? append_stats(stored, calc) : PointerGetDatum(stored);
 }
 
 void
@@ -224,6 +289,17 @@ take_key(Reader *reader, uint8 keyed_by)
 	return key;
 }
 
+static pg_attribute_always_inline void
+take_float_sum(Reader *reader, CalcKind kind, FloatSum *sum, int max_limbs)
+{
+	sum->negative = take_integer(reader, 1) != 0;
+	sum->scale = (int16) take_integer(reader, 2);
+	sum->limb_count = (int) take_integer(reader, 1);
+	check_part(kind == KIND_FLOAT && sum->limb_count <= max_limbs, "sum");
+	for (int i = 0; i < sum->limb_count; i++)
+		sum->limbs[i] = take_integer(reader, 8);
+}
+
 static pg_attribute_always_inline Calc *
 take_sum(Reader *reader, Calc *calc)
 {
@@ -232,15 +308,94 @@ take_sum(Reader *reader, Calc *calc)
 
 	if (tag != VALUE_FLOAT_SUM)
 		return sum_add(calc, take_number(reader, tag, calc->kind));
-
-	sum.negative = take_integer(reader, 1) != 0;
-	sum.scale = (int16) take_integer(reader, 2);
-	sum.limb_count = (int) take_integer(reader, 1);
-	check_part(calc->kind == KIND_FLOAT && sum.limb_count <= WIDE_SUM_LIMBS, "sum");
-	for (int i = 0; i < sum.limb_count; i++)
-		sum.limbs[i] = take_integer(reader, 8);
+	take_float_sum(reader, calc->kind, &sum, WIDE_SUM_LIMBS);
 	check_part(float_sum_is_valid(&sum), "sum");
 	return sum_set_float(calc, &sum);
+}
+
+static Calc *
+take_squares(Reader *reader, Calc *calc)
+{
+	uint8 tag = take_integer(reader, 1);
+	FloatSum squares;
+	CalcValue value;
+
+	if (tag == VALUE_FLOAT_SUM)
+	{
+		take_float_sum(reader, calc->kind, &squares, SQUARES_LIMBS);
+		check_part(float_squares_are_valid(&squares), "sum of squares");
+		return squares_add_float(calc, &squares);
+	}
+	value = take_number(reader, tag, calc->kind);
+	check_part(value_is_finite(value) == sum_is_finite(calc) && !sum_is_finite_float(calc),
+			   "sum of squares");
+	if (!tag_is_decimal(tag))
+		return value_is_finite(value) ? squares_add_exact(calc, value_to_numeric(value)) : calc;
+	calc_stats_of(calc)->head = value.word;
+	calc_stats_of(calc)->scale = tag;
+	return calc;
+}
+
+static inline int64
+take_varint(Reader *reader)
+{
+	uint64 integer = 0;
+	uint8 byte = 0x80;
+
+	for (int i = 0; byte & 0x80; i++)
+	{
+		check_part(i < MAX_VARINT_BYTES, "histogram");
+		byte = *take_bytes(reader, 1);
+		integer |= (uint64) (byte & 0x7F) << (7 * i);
+	}
+	return (int64) integer;
+}
+
+static Calc *
+take_histogram(Reader *reader, Calc *calc)
+{
+	uint32 merges = take_integer(reader, 1);
+	uint32 count = take_integer(reader, 2);
+	int64 left = calc->count;
+	int32 key = -INFINITY_BIN;
+	CalcStats *stats;
+
+	check_part(merges <= MAX_MERGES && count <= MAX_BINS, "histogram");
+	calc = calc_reserve_stats(calc, 0, count);
+	stats = calc_stats_of(calc);
+	stats->merges = merges;
+	while (stats->bin_count < count)
+	{
+		int64 gap = take_varint(reader);
+		int64 length = take_varint(reader);
+
+		check_part(length > 0 && length <= count - stats->bin_count &&
+					   gap <= NAN_BIN + 1 - key - length,
+				   "histogram");
+		for (key += (int32) gap; length > 0; length--, key++)
+		{
+			int64 in_bin = take_varint(reader);
+
+			check_part(
+				in_bin > 0 && in_bin <= left &&
+					(abs(key) > LAST_FINITE_BIN || abs(key) <= merged_bin(LAST_FINITE_BIN, merges)),
+				"histogram");
+			left -= in_bin;
+			stats_keys(stats)[stats->bin_count] = key;
+			stats_counts(stats)[stats->bin_count++] = in_bin;
+		}
+	}
+	check_part(left == 0, "histogram");
+	return calc;
+}
+
+static pg_noinline Calc *
+take_stats(Reader *reader, Calc *calc, int fields)
+{
+	check_part((fields & NUMBER_FIELDS) == NUMBER_FIELDS && calc->count > 0, "header");
+	calc->keeps = fields & FIELD_HISTOGRAM ? KEEP_SKETCH : KEEP_STATS;
+	calc = take_squares(reader, calc_reserve_stats(calc, 0, 0));
+	return fields & FIELD_HISTOGRAM ? take_histogram(reader, calc) : calc;
 }
 
 /* Returns the fields that follow. */
@@ -251,7 +406,7 @@ take_header(Reader *reader, Calc *calc)
 	int flags;
 	int fields;
 
-	if (unlikely(version != FORMAT_VERSION))
+	if (unlikely(version != BASIC_VERSION && version != STATS_VERSION))
 		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
 				errmsg("unsupported calc format version %d", version),
 				errhint("If a newer combine_calc wrote this value, upgrade the extension."));
@@ -261,7 +416,9 @@ take_header(Reader *reader, Calc *calc)
 	calc->kind = flags & KIND_MASK;
 	calc->keyed_by = flags >> KEYED_BY_SHIFT;
 	check_part(calc->kind <= KIND_FLOAT && calc->keyed_by <= (KEYED_BY_AT | KEYED_BY_SEQ) &&
-				   (fields & ~KNOWN_FIELDS) == 0 &&
+				   (version == BASIC_VERSION
+						? (fields & ~BASIC_FIELDS) == 0
+						: (fields & ~(BASIC_FIELDS | FIELD_HISTOGRAM)) == FIELD_SQUARES) &&
 				   (calc->kind != KIND_NONE) == ((fields & NUMBER_FIELDS) != 0) &&
 				   (calc->keyed_by == 0 || (fields & END_FIELDS) != 0),
 			   "header");
@@ -301,6 +458,8 @@ calc_unpack(Datum stored, Calc *scratch)
 		calc = calc_set(calc, SLOT_LAST, take_value(&reader, take_integer(&reader, 1), calc->kind));
 		calc->last_key = take_key(&reader, calc->keyed_by);
 	}
+	if (unlikely(fields & FIELD_SQUARES))
+		calc = take_stats(&reader, calc, fields);
 	check_part(reader.next == reader.end, "length");
 
 	if (unlikely(PointerGetDatum(bytes) != stored))

@@ -134,6 +134,22 @@ sum_merge(Calc *calc, const Calc *other)
 }
 
 Calc *
+sum_subtract(Calc *calc, const Calc *other)
+{
+	FloatSum sum;
+	WideSum wide;
+
+	if (other->kind == KIND_EXACT)
+		return sum_add(calc,
+					   value_from_numeric(DirectFunctionCall1(
+						   numeric_uminus, NumericGetDatum(value_to_numeric(sum_value(other))))));
+	sum_get_float(other, &sum);
+	sum.negative = !sum.negative;
+	float_sum_to_wide(&sum, &wide);
+	return float_rest_add(calc, &wide);
+}
+
+Calc *
 sum_set_float(Calc *calc, const FloatSum *sum)
 {
 	uint64 low = sum->limb_count > 0 ? sum->limbs[0] : 0;
@@ -151,6 +167,21 @@ sum_set_float(Calc *calc, const FloatSum *sum)
 	}
 	float_sum_to_wide(sum, &wide);
 	return float_rest_add(calc, &wide);
+}
+
+bool
+sum_is_finite(const Calc *calc)
+{
+	return !tag_is_number(calc->tags[SLOT_SUM_REST]) ||
+		   value_is_finite(calc_get(calc, SLOT_SUM_REST));
+}
+
+int
+sum_scale(const Calc *calc)
+{
+	if (calc->kind != KIND_EXACT)
+		return 0;
+	return Max(calc->sum_scale, value_scale(calc_get(calc, SLOT_SUM_REST)));
 }
 
 bool

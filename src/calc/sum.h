@@ -13,11 +13,16 @@
 pg_nodiscard extern Calc *sum_add(Calc *calc, CalcValue number);
 pg_nodiscard extern Calc *sum_merge(Calc *calc, const Calc *other);
 
+/* The other's sum must be finite. */
+pg_nodiscard extern Calc *sum_subtract(Calc *calc, const Calc *other);
+
 /* For a float calc that has no sum yet. */
 pg_nodiscard extern Calc *sum_set_float(Calc *calc, const FloatSum *sum);
 
 /* The rest are for a calc that has a sum. */
+extern bool sum_is_finite(const Calc *calc);
 extern bool sum_is_finite_float(const Calc *calc);
+extern int sum_scale(const Calc *calc); /* zero for floats */
 extern void sum_get_float(const Calc *calc, FloatSum *sum);
 
 /* An exact sum as it is; a float sum rounded, to a float unless it is past their range. */

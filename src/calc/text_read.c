@@ -8,14 +8,17 @@
 
 #include "utils/builtins.h"
 
+#include "calc/histogram.h"
 #include "calc/iso_time.h"
 #include "calc/json_object.h"
+#include "calc/squares.h"
 #include "calc/stored.h"
 #include "calc/sum.h"
 #include "calc/text_form.h"
 
 #define MAX_TEXT_BYTES (4 * 1024 * 1024)
 #define HEX_DIGITS_PER_LIMB 16
+#define A_DECIMAL "a number, with a decimal point"
 
 typedef JsonbValue *Fields[TEXT_KEY_COUNT];
 
@@ -64,23 +67,23 @@ read_mark(Fields fields, TextKey key, const char *mark)
 }
 
 static int64
-read_integer(Fields fields, TextKey key, int64 least)
+read_integer(JsonbValue *field, TextKey key, int64 least, int64 greatest)
 {
-	Numeric number = json_object_number(&spec, key, fields[key]);
+	Numeric number = json_object_number(&spec, key, field, "a whole number, with only digits");
 	CalcValue value =
 		value_from_numeric(DirectFunctionCall1(numeric_trim_scale, NumericGetDatum(number)));
 
-	if (value.tag != 0 || value.word < least)
+	if (value.tag != 0 || value.word < least || value.word > greatest)
 		json_object_reject(
-			&spec, key, fields[key],
-			psprintf("a whole number from " INT64_FORMAT " to " INT64_FORMAT, least, PG_INT64_MAX));
+			&spec, key, field,
+			psprintf("a whole number from " INT64_FORMAT " to " INT64_FORMAT, least, greatest));
 	return value.word;
 }
 
 static CalcValue
 read_number(Fields fields, TextKey key, CalcKind kind)
 {
-	Numeric number = json_object_number(&spec, key, fields[key]);
+	Numeric number = json_object_number(&spec, key, fields[key], A_DECIMAL);
 	double nearest;
 
 	if (kind == KIND_EXACT)
@@ -110,7 +113,7 @@ parse_exact_sum(const char *input, FloatSum *sum)
 		return false;
 	digits += 2;
 	length = strspn(digits, "0123456789abcdefABCDEF");
-	if (length > WIDE_SUM_LIMBS * HEX_DIGITS_PER_LIMB || pg_ascii_tolower(digits[length]) != 'p')
+	if (length > SQUARES_LIMBS * HEX_DIGITS_PER_LIMB || pg_ascii_tolower(digits[length]) != 'p')
 		return false;
 	scale = strtol(digits + length + 1, &end, 10);
 	if (*end != '\0' || scale < PG_INT16_MIN || scale > PG_INT16_MAX)
@@ -126,7 +129,26 @@ parse_exact_sum(const char *input, FloatSum *sum)
 		length -= taken;
 		sum->limbs[sum->limb_count++] = strtoull(pnstrdup(digits + length, taken), NULL, 16);
 	}
-	return float_sum_is_valid(sum);
+	return true;
+}
+
+static void
+read_exact(Fields fields, TextKey key, FloatSum *sum, bool (*is_valid)(const FloatSum *))
+{
+	if (!parse_exact_sum(read_string(fields, key), sum) || !is_valid(sum))
+		json_object_reject(&spec, key, fields[key],
+						   "an odd hexadecimal integer and a power of two, as in \"0x1a3p-4\"");
+}
+
+static void
+check_agreement(Fields fields, TextKey key, TextKey exact_key, CalcValue exact)
+{
+	if (numeric_compare(json_object_number(&spec, key, fields[key], A_DECIMAL),
+						value_to_numeric(exact)) != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+				errmsg("keys \"%s\" and \"%s\" of calc disagree", calc_text_keys[key],
+					   calc_text_keys[exact_key]),
+				errhint("To change the sum by hand, leave out \"%s\".", calc_text_keys[exact_key]));
 }
 
 static Calc *
@@ -136,16 +158,102 @@ read_sum(Fields fields, Calc *calc)
 
 	if (!fields[KEY_SUM_EXACT])
 		return sum_add(calc, read_number(fields, KEY_SUM, calc->kind));
-
-	if (!parse_exact_sum(read_string(fields, KEY_SUM_EXACT), &sum))
-		json_object_reject(&spec, KEY_SUM_EXACT, fields[KEY_SUM_EXACT],
-						   "an odd hexadecimal integer and a power of two, as in \"0x1a3p-4\"");
+	read_exact(fields, KEY_SUM_EXACT, &sum, float_sum_is_valid);
 	calc = sum_set_float(calc, &sum);
-	if (numeric_compare(json_object_number(&spec, KEY_SUM, fields[KEY_SUM]),
-						value_to_numeric(sum_value(calc))) != 0)
+	check_agreement(fields, KEY_SUM, KEY_SUM_EXACT, sum_value(calc));
+	return calc;
+}
+
+static Calc *
+read_squares(Fields fields, Calc *calc)
+{
+	FloatSum squares;
+	CalcValue value;
+
+	if (fields[KEY_SUM_SQUARES_EXACT])
+	{
+		read_exact(fields, KEY_SUM_SQUARES_EXACT, &squares, float_squares_are_valid);
+		calc = squares_add_float(calc, &squares);
+		check_agreement(fields, KEY_SUM_SQUARES, KEY_SUM_SQUARES_EXACT, squares_value(calc));
+		return calc;
+	}
+
+	value = read_number(fields, KEY_SUM_SQUARES, calc->kind);
+	if (value_is_finite(value) != sum_is_finite(calc) || value_to_double(value) < 0)
+		json_object_reject(&spec, KEY_SUM_SQUARES, fields[KEY_SUM_SQUARES],
+						   "zero or more, and finite just where \"sum\" is");
+	if (!value_is_finite(value))
+		return calc;
+	if (calc->kind == KIND_EXACT)
+		return squares_add_exact(calc, value_to_numeric(value));
+	float_sum_from_term(&squares, float_term(value_float(value)));
+	return squares_add_float(calc, &squares);
+}
+
+/* Its number of elements, or -1 if it is no array. */
+static int
+element_count(const JsonbValue *value)
+{
+	if (value->type != jbvBinary || !JsonContainerIsArray(value->val.binary.data))
+		return -1;
+	return (int) JsonContainerSize(value->val.binary.data);
+}
+
+static Calc *
+read_histogram(Fields fields, Calc *calc)
+{
+	JsonbValue *bins = fields[KEY_HISTOGRAM];
+	const char *expected = psprintf("an array of at most %d bins, each [value, count]", MAX_BINS);
+	int64 total = 0;
+
+	if (element_count(bins) < 0 || element_count(bins) > MAX_BINS)
+		json_object_reject(&spec, KEY_HISTOGRAM, bins, expected);
+	if (fields[KEY_HISTOGRAM_MERGES])
+		calc_stats_of(calc)->merges =
+			read_integer(fields[KEY_HISTOGRAM_MERGES], KEY_HISTOGRAM_MERGES, 0, MAX_MERGES);
+
+	for (int i = 0; i < element_count(bins); i++)
+	{
+		JsonbValue *bin = getIthJsonbValueFromContainer(bins->val.binary.data, i);
+		Numeric number;
+		int64 count;
+
+		if (element_count(bin) != 2)
+			json_object_reject(&spec, KEY_HISTOGRAM, bin, expected);
+		number =
+			json_object_number(&spec, KEY_HISTOGRAM,
+							   getIthJsonbValueFromContainer(bin->val.binary.data, 0), A_DECIMAL);
+		count = read_integer(getIthJsonbValueFromContainer(bin->val.binary.data, 1), KEY_HISTOGRAM,
+							 0, PG_INT64_MAX - total);
+		total += count;
+		calc =
+			histogram_add(calc, bin_of_number(value_from_numeric(NumericGetDatum(number))), count);
+	}
+	return calc;
+}
+
+static Calc *
+read_stats(Fields fields, Calc *calc)
+{
+	static const TextKey needed[] = {KEY_COUNT, KEY_SUM, KEY_MIN, KEY_MAX};
+	const char *fault;
+
+	check_comes_with(fields, KEY_SUM_SQUARES_EXACT, KEY_SUM_SQUARES);
+	check_comes_with(fields, KEY_SUM_SQUARES_EXACT, KEY_KIND);
+	check_comes_with(fields, KEY_HISTOGRAM, KEY_SUM_SQUARES);
+	check_comes_with(fields, KEY_HISTOGRAM_MERGES, KEY_HISTOGRAM);
+	for (Size i = 0; i < lengthof(needed); i++)
+		check_comes_with(fields, KEY_SUM_SQUARES, needed[i]);
+	if (!fields[KEY_SUM_SQUARES])
+		return calc;
+
+	calc->keeps = fields[KEY_HISTOGRAM] ? KEEP_SKETCH : KEEP_STATS;
+	calc = read_squares(fields, calc_reserve_stats(calc, 0, 0));
+	if (fields[KEY_HISTOGRAM])
+		calc = read_histogram(fields, calc);
+	if ((fault = stats_fault(calc)) != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("keys \"sum\" and \"sum_exact\" of calc disagree"),
-				errhint("To change the sum by hand, leave out \"sum_exact\"."));
+				errmsg("invalid calc: %s", fault));
 	return calc;
 }
 
@@ -181,7 +289,7 @@ read_key(Fields fields, const EndKeys *keys)
 		json_object_reject(&spec, keys->at, fields[keys->at],
 						   "an ISO 8601 time, as in \"2024-01-31T12:00:00Z\"");
 	if (fields[keys->seq])
-		key.seq = read_integer(fields, keys->seq, PG_INT64_MIN);
+		key.seq = read_integer(fields[keys->seq], keys->seq, PG_INT64_MIN, PG_INT64_MAX);
 	return key;
 }
 
@@ -223,7 +331,7 @@ calc_from_fields(Fields fields)
 	if (fields[KEY_COUNT])
 	{
 		calc->has_count = true;
-		calc->count = read_integer(fields, KEY_COUNT, 0);
+		calc->count = read_integer(fields[KEY_COUNT], KEY_COUNT, 0, PG_INT64_MAX);
 	}
 	if (fields[KEY_SUM])
 		calc = read_sum(fields, calc);
@@ -235,7 +343,7 @@ calc_from_fields(Fields fields)
 	calc = read_end(fields, &last_keys, &first_keys, calc);
 	calc->first_key = read_key(fields, &first_keys);
 	calc->last_key = read_key(fields, &last_keys);
-	return calc_pack(calc);
+	return calc_pack(read_stats(fields, calc));
 }
 
 Datum

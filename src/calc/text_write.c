@@ -11,7 +11,9 @@
 #include "common/shortest_dec.h"
 #include "utils/json.h"
 
+#include "calc/histogram.h"
 #include "calc/iso_time.h"
+#include "calc/squares.h"
 #include "calc/stored.h"
 #include "calc/sum.h"
 #include "calc/text_form.h"
@@ -31,6 +33,10 @@ const char *const calc_text_keys[TEXT_KEY_COUNT] = {
 	[KEY_SUM_EXACT] = "sum_exact",
 	[KEY_FIRST_KIND] = "first_kind",
 	[KEY_LAST_KIND] = "last_kind",
+	[KEY_SUM_SQUARES] = "sum_squares",
+	[KEY_SUM_SQUARES_EXACT] = "sum_squares_exact",
+	[KEY_HISTOGRAM] = "histogram",
+	[KEY_HISTOGRAM_MERGES] = "histogram_merges",
 };
 
 static void
@@ -97,20 +103,50 @@ append_keys(StringInfo out, const Calc *calc)
 
 /* A hexadecimal float, as in C, where rounding the sum to a double would lose something. */
 static void
-append_exact_sum(StringInfo out, const Calc *calc)
+append_exact(StringInfo out, TextKey key, const FloatSum *sum)
 {
-	FloatSum sum;
-
-	sum_get_float(calc, &sum);
-	if (sum.limb_count == 0 || (sum.limb_count == 1 && sum.limbs[0] >> DBL_MANT_DIG == 0 &&
-								isfinite(float_sum_to_double(&sum, 1))))
+	if (sum->limb_count == 0 ||
+		(sum->limb_count == 1 && sum->limbs[0] >> DBL_MANT_DIG == 0 &&
+		 sum->scale >= FLOAT_MIN_SCALE && isfinite(float_sum_to_double(sum, 1))))
 		return;
 
-	appendStringInfo(begin_field(out, KEY_SUM_EXACT), "\"%s0x%llx", sum.negative ? "-" : "",
-					 (unsigned long long) sum.limbs[sum.limb_count - 1]);
-	for (int i = sum.limb_count - 2; i >= 0; i--)
-		appendStringInfo(out, "%016llx", (unsigned long long) sum.limbs[i]);
-	appendStringInfo(out, "p%d\"", sum.scale);
+	appendStringInfo(begin_field(out, key), "\"%s0x%llx", sum->negative ? "-" : "",
+					 (unsigned long long) sum->limbs[sum->limb_count - 1]);
+	for (int i = sum->limb_count - 2; i >= 0; i--)
+		appendStringInfo(out, "%016llx", (unsigned long long) sum->limbs[i]);
+	appendStringInfo(out, "p%d\"", sum->scale);
+}
+
+/* Each bin is named by the value in it that is nearest to zero. */
+static void
+append_histogram(StringInfo out, const CalcStats *stats)
+{
+	appendStringInfoChar(begin_field(out, KEY_HISTOGRAM), '[');
+	for (uint32 i = 0; i < stats->bin_count; i++)
+	{
+		appendStringInfoString(out, i > 0 ? ", [" : "[");
+		append_number(out, value_from_float(bin_inner_edge(stats_keys(stats)[i], stats->merges)),
+					  false);
+		appendStringInfo(out, ", " INT64_FORMAT "]", stats_counts(stats)[i]);
+	}
+	appendStringInfoChar(out, ']');
+	if (stats->merges > 0)
+		appendStringInfo(begin_field(out, KEY_HISTOGRAM_MERGES), "%u", stats->merges);
+}
+
+static void
+append_stats(StringInfo out, const Calc *calc, bool quote_numbers)
+{
+	FloatSum squares;
+
+	append_number(begin_field(out, KEY_SUM_SQUARES), squares_value(calc), quote_numbers);
+	if (sum_is_finite_float(calc))
+	{
+		squares_get_float(calc, &squares);
+		append_exact(out, KEY_SUM_SQUARES_EXACT, &squares);
+	}
+	if (calc_has_histogram(calc))
+		append_histogram(out, calc_stats_of(calc));
 }
 
 /* Marks a text, such as "NaN", that would else be read back as a number. */
@@ -145,9 +181,16 @@ calc_to_text(Datum stored, bool quote_numbers)
 	if (calc->kind == KIND_FLOAT)
 		appendStringInfoString(begin_field(out, KEY_KIND), "\"float8\"");
 	if (calc->has_sum && sum_is_finite_float(calc))
-		append_exact_sum(out, calc);
+	{
+		FloatSum sum;
+
+		sum_get_float(calc, &sum);
+		append_exact(out, KEY_SUM_EXACT, &sum);
+	}
 	append_text_mark(out, KEY_FIRST_KIND, calc, SLOT_FIRST);
 	append_text_mark(out, KEY_LAST_KIND, calc, SLOT_LAST);
+	if (calc_has_squares(calc))
+		append_stats(out, calc, quote_numbers);
 	appendStringInfoChar(out, '}');
 	return out->data;
 }

@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 
 #include "calc/binary_form.h"
+#include "calc/convert.h"
 #include "calc/stored.h"
 #include "calc/text_form.h"
 
@@ -88,6 +89,24 @@ calc_combine(PG_FUNCTION_ARGS)
 	return combine_stored(PG_GETARG_DATUM(0), PG_GETARG_DATUM(1));
 }
 
+/* A plain document has no keys, so a window goes into one by position. */
+static Datum
+combine_documents(Datum earlier, Datum later)
+{
+	Calc earlier_scratch;
+	Calc later_scratch;
+	Calc *total = calc_unpack(earlier, &earlier_scratch);
+	Calc *window = calc_unpack(later, &later_scratch);
+
+	if (calc_has_ends(total) && calc_has_ends(window) &&
+		(total->keyed_by == 0 || window->keyed_by == 0))
+	{
+		calc_set_keyed_by(total, 0, (CalcKey){0});
+		calc_set_keyed_by(window, 0, (CalcKey){0});
+	}
+	return calc_pack(calc_merge(total, window));
+}
+
 /* The running total is the second argument, and the earlier side. */
 Datum
 combine_calculations(PG_FUNCTION_ARGS)
@@ -98,6 +117,6 @@ combine_calculations(PG_FUNCTION_ARGS)
 		PG_RETURN_NULL();
 	total = calc_from_jsonb(PG_GETARG_JSONB_P(PG_ARGISNULL(1) ? 0 : 1));
 	if (!PG_ARGISNULL(0) && !PG_ARGISNULL(1))
-		total = combine_stored(total, calc_from_jsonb(PG_GETARG_JSONB_P(0)));
+		total = combine_documents(total, calc_from_jsonb(PG_GETARG_JSONB_P(0)));
 	return stored_to_jsonb(total, true);
 }

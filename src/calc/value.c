@@ -139,7 +139,7 @@ value_prefer_float(CalcValue value)
 
 	if (!tag_is_number(value.tag) || value.tag == VALUE_FLOAT)
 		return value;
-	candidate = value_from_float(strtod(numeric_to_cstring(value_to_numeric(value)), NULL));
+	candidate = value_from_float(value_to_double(value));
 	return value_compare(candidate, value) == 0 ? candidate : value;
 }
 
@@ -155,6 +155,45 @@ value_to_numeric(CalcValue number)
 		return memcpy(palloc(number.length), number.bytes, number.length);
 	double_to_shortest_decimal_buf(value_float(number), digits);
 	return numeric_from_cstring(digits);
+}
+
+double
+value_to_double(CalcValue number)
+{
+	if (number.tag == VALUE_FLOAT)
+		return value_float(number);
+
+	/* Where both are exact as doubles, their quotient is rounded just once. */
+	if (tag_is_decimal(number.tag) && number.word > -(INT64CONST(1) << 53) &&
+		number.word < INT64CONST(1) << 53)
+		return (double) number.word / (double) powers_of_ten[number.tag];
+	return strtod(numeric_to_cstring(value_to_numeric(number)), NULL);
+}
+
+bool
+value_is_finite(CalcValue number)
+{
+	if (number.tag == VALUE_FLOAT)
+		return isfinite(value_float(number));
+	return number.tag != VALUE_NUMERIC || numeric_is_finite((Numeric) number.bytes);
+}
+
+bool
+value_is_nan(CalcValue value)
+{
+	if (value.tag == VALUE_FLOAT)
+		return isnan(value_float(value));
+	return value.tag == VALUE_NUMERIC && numeric_is_nan((Numeric) value.bytes);
+}
+
+CalcValue
+value_from_float_sum(const FloatSum *sum)
+{
+	double nearest = float_sum_to_double(sum, 1);
+
+	if (sum->limb_count == 0 || isnormal(nearest))
+		return value_from_float(nearest);
+	return value_from_numeric(NumericGetDatum(float_sum_to_numeric(sum)));
 }
 
 static bool

@@ -11,6 +11,7 @@
 #include "utils/numeric.h"
 
 #include "calc/decimal.h"
+#include "calc/float_sum.h"
 
 /* Bytes of a first or last value, as JSON writes it. */
 #define CALC_MAX_VALUE_BYTES (1024 * 1024)
@@ -123,7 +124,23 @@ value_from_numeric(Datum datum)
 
 extern CalcValue value_prefer_float(CalcValue value);
 extern Numeric value_to_numeric(CalcValue number);
+extern double value_to_double(CalcValue number); /* the nearest, or an infinity */
+extern bool value_is_finite(CalcValue number);
+extern bool value_is_nan(CalcValue value);
+
+/* Rounded to a float, or to a numeric of as many digits if it is past their range. */
+extern CalcValue value_from_float_sum(const FloatSum *sum);
+
 extern int value_compare_unlike(CalcValue a, CalcValue b);
+
+/* Its decimal places; zero for a float. */
+static inline int
+value_scale(CalcValue number)
+{
+	if (number.tag == VALUE_NUMERIC)
+		return numeric_display_scale((Numeric) number.bytes);
+	return tag_is_decimal(number.tag) ? number.tag : 0;
+}
 
 static inline int
 compare_words(int64 a, int64 b)
