@@ -84,7 +84,8 @@ BEGIN
     LOOP
         EXECUTE pg_catalog.format($sql$
             CREATE FUNCTION calc_state_add(calc_state, %1$s) RETURNS calc_state
-                AS 'MODULE_PATHNAME', 'calc_add_%2$s' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+                AS 'MODULE_PATHNAME', 'calc_add_%2$s' LANGUAGE c IMMUTABLE PARALLEL SAFE
+                SUPPORT calc_load_library;
             CREATE FUNCTION calc_frame_add_row(internal, %1$s) RETURNS internal
                 AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
             CREATE FUNCTION calc_frame_remove(internal, %1$s) RETURNS internal

@@ -85,7 +85,7 @@ calc_agg_result(PG_FUNCTION_ARGS)
 Datum
 calc_agg_refuse(PG_FUNCTION_ARGS)
 {
-	row_shape_of_call(fcinfo, 1);
+	row_shape_of_call(fcinfo, 1, PG_NARGS());
 	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("calc_agg cannot take arguments of these types"),
 			errhint("Cast each argument to its base type."));

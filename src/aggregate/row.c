@@ -44,6 +44,9 @@ row_shape(Oid value_type, Oid at_type, Oid seq_type)
 
 	if (shape.value_type == VARCHAROID)
 		shape.value_type = TEXTOID;
+	if (value_type == UNKNOWNOID)
+		reject_type("value", value_type,
+					"Cast it to a number type, or to text if it is meant as text.");
 	if (!row_takes_value_type(shape.value_type))
 		reject_type("value", value_type,
 					"Cast it to a number type, text or jsonb. For the first or last value of any "
@@ -68,11 +71,19 @@ row_shape_of_arguments(Oid value, Oid key, Oid second_key)
 }
 
 RowShape
-row_shape_of_call(FunctionCallInfo fcinfo, int first_arg)
+row_shape_of_call(FunctionCallInfo fcinfo, int first_arg, int end_arg)
 {
 	Oid types[3] = {InvalidOid, InvalidOid, InvalidOid};
 
-	for (int i = 0; i < Min(PG_NARGS() - first_arg, (int) lengthof(types)); i++)
+	for (int i = 0; i < Min(end_arg - first_arg, (int) lengthof(types)); i++)
 		types[i] = get_fn_expr_argtype(fcinfo->flinfo, first_arg + i);
 	return row_shape_of_arguments(types[0], types[1], types[2]);
+}
+
+void
+row_check_keeps(RowShape shape, CalcKeep keeps)
+{
+	if (keeps != KEEP_BASIC && (shape.value_type == TEXTOID || shape.value_type == JSONBOID))
+		reject_type("value", shape.value_type,
+					"A variance or a percentile needs numbers. Cast it to a number type.");
 }

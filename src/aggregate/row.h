@@ -27,8 +27,36 @@ extern RowShape row_shape(Oid value_type, Oid at_type, Oid seq_type);
 /* The same from the types of calc_agg's arguments, in their order. */
 extern RowShape row_shape_of_arguments(Oid value, Oid key, Oid second_key);
 
-/* The shape of a call whose arguments, from first_arg on, are those of calc_agg. */
-extern RowShape row_shape_of_call(FunctionCallInfo fcinfo, int first_arg);
+/* The shape of a call whose arguments first_arg <= n < end_arg are those of calc_agg. */
+extern RowShape row_shape_of_call(FunctionCallInfo fcinfo, int first_arg, int end_arg);
+
+/* Only numbers have squares and bins. */
+extern void row_check_keeps(RowShape shape, CalcKeep keeps);
+
+/* As row_shape_of_call(), but worked out once, and kept in fn_extra. */
+static inline RowShape
+row_shape_kept(FunctionCallInfo fcinfo, int first_arg, int end_arg)
+{
+	FmgrInfo *flinfo = fcinfo->flinfo;
+
+	if (unlikely(flinfo->fn_extra == NULL))
+	{
+		RowShape shape = row_shape_of_call(fcinfo, first_arg, end_arg);
+
+		flinfo->fn_extra =
+			memcpy(MemoryContextAlloc(flinfo->fn_mcxt, sizeof(shape)), &shape, sizeof(shape));
+	}
+	return *(RowShape *) flinfo->fn_extra;
+}
+
+/* For a transition function, whose first argument is the state. */
+static inline RowShape
+row_shape_of_step(FunctionCallInfo fcinfo, CalcKeep keeps)
+{
+	if (unlikely(fcinfo->flinfo->fn_extra == NULL))
+		row_check_keeps(row_shape_of_call(fcinfo, 1, PG_NARGS()), keeps);
+	return row_shape_kept(fcinfo, 1, PG_NARGS());
+}
 
 static pg_attribute_always_inline CalcValue
 row_read_value(Oid type, Datum datum)

@@ -9,8 +9,8 @@
 #include "libpq/pqformat.h"
 #include "utils/datum.h"
 
-#include "aggregate/contest.h"
 #include "aggregate/context.h"
+#include "aggregate/ranking_call.h"
 #include "compat.h"
 
 PG_FUNCTION_INFO_V1(sliding_min_step);
@@ -24,17 +24,17 @@ PG_FUNCTION_INFO_V1(calc_winner_result);
 
 typedef struct Winner
 {
-	Contest *contest; /* of the function that made it, which outlives it */
-	Entrant entrant;
+	Ranking *ranking; /* of the function that made it, which outlives it */
+	Candidate candidate;
 } Winner;
 
 /* With no key beside it, the value itself is the state, and this also combines two. */
 static inline Datum
-keep_extreme(FunctionCallInfo fcinfo, ContestGoal goal)
+keep_extreme(FunctionCallInfo fcinfo, RankingGoal goal)
 {
-	Contest *contest = contest_for_call(fcinfo, goal);
+	Ranking *ranking = ranking_for_call(fcinfo, goal);
 
-	return PG_GETARG_DATUM(contest_later_wins(contest, PG_GETARG_DATUM(0), PG_GETARG_DATUM(1)));
+	return PG_GETARG_DATUM(ranking_later_wins(ranking, PG_GETARG_DATUM(0), PG_GETARG_DATUM(1)));
 }
 
 Datum
@@ -50,7 +50,7 @@ sliding_max_step(PG_FUNCTION_ARGS)
 }
 
 static inline Datum
-challenge(FunctionCallInfo fcinfo, Contest *contest, Entrant later)
+challenge(FunctionCallInfo fcinfo, Ranking *ranking, Candidate later)
 {
 	Winner *winner = PG_ARGISNULL(0) ? NULL : (Winner *) PG_GETARG_POINTER(0);
 
@@ -59,29 +59,29 @@ challenge(FunctionCallInfo fcinfo, Contest *contest, Entrant later)
 		MemoryContext context = aggregate_context(fcinfo);
 
 		winner = MemoryContextAlloc(context, sizeof(Winner));
-		*winner = (Winner){contest, entrant_copy(contest, later, context)};
+		*winner = (Winner){ranking, candidate_copy(ranking, later, context)};
 	}
-	else if (contest_later_wins(contest, winner->entrant.key, later.key))
+	else if (ranking_later_wins(ranking, winner->candidate.key, later.key))
 	{
-		if (entrants_need_memory(contest))
+		if (candidates_need_memory(ranking))
 		{
-			later = entrant_copy(contest, later, aggregate_context(fcinfo));
-			entrant_free(contest, winner->entrant);
+			later = candidate_copy(ranking, later, aggregate_context(fcinfo));
+			candidate_free(ranking, winner->candidate);
 		}
-		winner->entrant = later;
+		winner->candidate = later;
 	}
 	PG_RETURN_POINTER(winner);
 }
 
 static inline Datum
-add_row(FunctionCallInfo fcinfo, ContestGoal goal)
+add_row(FunctionCallInfo fcinfo, RankingGoal goal)
 {
-	Contest *contest = contest_for_call(fcinfo, goal);
-	Entrant entrant;
+	Ranking *ranking = ranking_for_call(fcinfo, goal);
+	Candidate candidate;
 
-	if (!entrant_of_call(fcinfo, &entrant))
+	if (!candidate_of_call(fcinfo, &candidate))
 		return unchanged_state(fcinfo);
-	return challenge(fcinfo, contest, entrant);
+	return challenge(fcinfo, ranking, candidate);
 }
 
 Datum
@@ -103,8 +103,8 @@ calc_winner_merge(PG_FUNCTION_ARGS)
 
 	if (PG_ARGISNULL(1))
 		return unchanged_state(fcinfo);
-	return challenge(fcinfo, contest_for_terms(fcinfo->flinfo, other->contest->terms),
-					 other->entrant);
+	return challenge(fcinfo, ranking_for_terms(fcinfo->flinfo, other->ranking->terms),
+					 other->candidate);
 }
 
 static Size
@@ -113,7 +113,7 @@ datum_size(Datum datum, TypeLayout layout)
 	return layout.by_value ? sizeof(Datum) : datumGetSize(datum, false, layout.length);
 }
 
-/* An entrant's datums are flat, as they came through datumCopy(). */
+/* A candidate's datums are flat, as they came through datumCopy(). */
 static void
 write_datum(StringInfo out, Datum datum, TypeLayout layout)
 {
@@ -143,13 +143,13 @@ Datum
 calc_winner_serialize(PG_FUNCTION_ARGS)
 {
 	const Winner *winner = (Winner *) PG_GETARG_POINTER(0);
-	const Contest *contest = winner->contest;
+	const Ranking *ranking = winner->ranking;
 	StringInfoData out;
 
 	pq_begintypsend(&out);
-	pq_sendbytes(&out, (const char *) &contest->terms, sizeof(ContestTerms));
-	write_datum(&out, winner->entrant.value, contest->value);
-	write_datum(&out, winner->entrant.key, contest->key);
+	pq_sendbytes(&out, (const char *) &ranking->terms, sizeof(RankingTerms));
+	write_datum(&out, winner->candidate.value, ranking->value);
+	write_datum(&out, winner->candidate.key, ranking->key);
 	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
 }
 
@@ -159,13 +159,13 @@ calc_winner_deserialize(PG_FUNCTION_ARGS)
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
 	StringInfoData in = {.data = VARDATA_ANY(bytes), .len = VARSIZE_ANY_EXHDR(bytes)};
 	Winner *winner = palloc(sizeof(Winner));
-	ContestTerms terms;
+	RankingTerms terms;
 
 	check_aggregate_call(fcinfo);
 	pq_copymsgbytes(&in, (char *) &terms, sizeof(terms));
-	winner->contest = contest_for_terms(fcinfo->flinfo, terms);
-	winner->entrant.value = read_datum(&in, winner->contest->value);
-	winner->entrant.key = read_datum(&in, winner->contest->key);
+	winner->ranking = ranking_for_terms(fcinfo->flinfo, terms);
+	winner->candidate.value = read_datum(&in, winner->ranking->value);
+	winner->candidate.key = read_datum(&in, winner->ranking->key);
 	pq_getmsgend(&in);
 	PG_RETURN_POINTER(winner);
 }
@@ -175,5 +175,5 @@ calc_winner_result(PG_FUNCTION_ARGS)
 {
 	if (PG_ARGISNULL(0))
 		PG_RETURN_NULL();
-	return ((Winner *) PG_GETARG_POINTER(0))->entrant.value;
+	return ((Winner *) PG_GETARG_POINTER(0))->candidate.value;
 }

@@ -8,7 +8,7 @@
 #include "catalog/pg_type.h"
 #include "libpq/pqformat.h"
 
-#include "aggregate/contest.h"
+#include "aggregate/ranking_call.h"
 #include "compat.h"
 #include "harness.h"
 
@@ -17,7 +17,7 @@ FUZZ_TARGET(winner_state)
 {
 	static const Oid types[] = {INT8OID, TEXTOID, UUIDOID};
 	int choice = pq_getmsgbyte(input);
-	ContestTerms terms = {GOAL_LAST_BY, types[choice % 3], types[choice / 3 % 3], C_COLLATION_OID};
+	RankingTerms terms = {GOAL_LAST_BY, types[choice % 3], types[choice / 3 % 3], C_COLLATION_OID};
 	StringInfo state = makeStringInfo();
 	Datum bytes;
 	Datum winner;

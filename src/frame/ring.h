@@ -34,9 +34,8 @@ ring_at(const Ring *ring, Size index)
 	return ring->items + ((ring->oldest + index) & (ring->capacity - 1)) * ring->item_size;
 }
 
-/* Returns the new item, for the caller to fill. */
-static inline void *
-ring_push(Ring *ring)
+static inline void
+ring_make_room(Ring *ring)
 {
 	if (unlikely(ring->count == ring->capacity))
 	{
@@ -47,7 +46,23 @@ ring_push(Ring *ring)
 		memcpy(ring->items + bytes, ring->items, ring->oldest * ring->item_size);
 		ring->capacity *= 2;
 	}
+}
+
+/* Both return the new item, for the caller to fill. */
+static inline void *
+ring_push(Ring *ring)
+{
+	ring_make_room(ring);
 	return ring_at(ring, ring->count++);
+}
+
+static inline void *
+ring_push_oldest(Ring *ring)
+{
+	ring_make_room(ring);
+	ring->oldest = (ring->oldest - 1) & (ring->capacity - 1);
+	ring->count++;
+	return ring_at(ring, 0);
 }
 
 static inline void

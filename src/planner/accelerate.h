@@ -5,6 +5,9 @@
 #ifndef COMBINE_CALC_ACCELERATE_H
 #define COMBINE_CALC_ACCELERATE_H
 
-extern void accelerate_init(void);
+#include "nodes/parsenodes.h"
+
+/* Changes the query in place. */
+extern void accelerate_window_calls(Query *query);
 
 #endif /* COMBINE_CALC_ACCELERATE_H */

@@ -14,6 +14,10 @@ extern CalcQueue *calc_queue_create(MemoryContext context);
 
 /* Adds a copy at the new end. */
 extern void calc_queue_push(CalcQueue *queue, const Calc *calc);
+extern void calc_queue_push_row(CalcQueue *queue, const CalcRow *row);
+
+/* The same at the old end. */
+extern void calc_queue_push_oldest(CalcQueue *queue, const Calc *calc);
 
 /* Drops the oldest. */
 extern void calc_queue_pop(CalcQueue *queue);
