@@ -38,16 +38,13 @@ batch_expires_by_age(const Batch *batch, const Policy *policy)
 
 /* Adds an event to a batch that has not expired.  Returns whether that fills it. */
 static inline bool
-batch_add(Batch *batch, const Policy *policy, Timestamp at, bool is_late)
+batch_add(Batch *batch, const Policy *policy, Timestamp at)
 {
-	bool opens = batch->events++ == 0;
-
-	if (opens)
+	if (batch->events++ == 0)
 		batch->start = batch->last = at;
 	batch->last = Max(batch->last, at);
-	if (opens || !is_late)
-		batch->deadline = Min(batch_timeout(batch->start, policy->max_age),
-							  batch_timeout(batch->last, policy->idle));
+	batch->deadline =
+		Min(batch_timeout(batch->start, policy->max_age), batch_timeout(batch->last, policy->idle));
 	return batch->events == policy->max_count;
 }
 

@@ -12,12 +12,12 @@
 #include "utils/timestamp.h"
 
 #include "calc/stored.h"
-#include "window/engine.h"
+#include "window/trailing.h"
 
 const char *const window_reason_names[] = {
 	[REASON_TIME] = "time", [REASON_PARTIAL] = "partial", [REASON_COUNT] = "count",
 	[REASON_IDLE] = "idle", [REASON_AGE] = "age",		  [REASON_FLUSH] = "flush",
-	[REASON_LATE] = "late"};
+	[REASON_LATE] = "late", [REASON_EVENT] = "event"};
 
 void
 check_event_time(Timestamp at)
@@ -33,8 +33,7 @@ window_pack_calc(const Calc *calc)
 {
 	Calc no_rows;
 
-	if (calc->has_count || calc->kind != KIND_NONE || calc_has(calc, SLOT_FIRST) ||
-		calc_has(calc, SLOT_LAST))
+	if (calc->has_count || !calc_is_empty(calc))
 		return calc_pack(calc);
 	calc_init_counted(&no_rows);
 	return calc_pack(&no_rows);
@@ -44,7 +43,7 @@ static void
 set_watermark(Engine *engine, Timestamp watermark)
 {
 	engine->watermark = watermark;
-	if (engine->policy->is_batch)
+	if (!policy_has_grid(engine->policy))
 		engine->open_from = DT_NOBEGIN;
 	else if (TIMESTAMP_NOT_FINITE(watermark))
 		engine->open_from = watermark;
@@ -57,6 +56,8 @@ engine_init(Engine *engine, Policy *policy, Timestamp watermark, MemoryContext c
 {
 	*engine = (Engine){.policy = policy,
 					   .slices.context = context,
+					   .last_event = DT_NOBEGIN,
+					   .newest_key = {DT_NOBEGIN},
 					   .run = {DT_NOBEGIN, DT_NOBEGIN},
 					   .resumed_run = {DT_NOBEGIN, DT_NOBEGIN}};
 	set_watermark(engine, watermark);
@@ -118,14 +119,34 @@ goes_to_current_slice(const Engine *engine, Timestamp at)
 		   at < engine->current_span.end;
 }
 
+/* The last time at which an empty window may start. */
+static Timestamp
+fill_limit(const Engine *engine)
+{
+	return engine->last_event == DT_NOBEGIN
+			   ? DT_NOBEGIN
+			   : saturated((int128) engine->last_event + engine->fill_for);
+}
+
+/* An advance walks over the slices that it keeps, so it waits for as many new ones. */
+static bool
+should_advance(const Engine *engine, Timestamp at)
+{
+	if (at <= engine->watermark)
+		return false;
+
+	/* Filling goes by the latest event alone, so it must be done before a gap is crossed. */
+	if (engine->fill_for != 0 && at > fill_limit(engine))
+		return true;
+	return !goes_to_current_slice(engine, at) && engine->slices.count > 2 * engine->slices_kept;
+}
+
 void
 engine_approach(Engine *engine, Timestamp at)
 {
-	/* An advance walks over the slices that it keeps, so wait for as many new ones. */
-	if (engine->policy->is_batch)
+	if (engine->policy->type == POLICY_BATCH)
 		expire_batch(engine, at);
-	else if (!goes_to_current_slice(engine, at) && at > engine->watermark &&
-			 engine->slices.count > 2 * engine->slices_kept)
+	else if (policy_has_grid(engine->policy) && should_advance(engine, at))
 		engine_advance(engine, at);
 }
 
@@ -146,13 +167,19 @@ engine_add(Engine *engine, const Event *event)
 {
 	Timestamp at = event->row.key.at;
 
-	if (engine->policy->is_batch)
+	if (engine->policy->type == POLICY_TRAILING)
+	{
+		trailing_add(engine, event);
+		return;
+	}
+	if (engine->policy->type == POLICY_BATCH)
 	{
 		add_to_slice(engine, slices_get(&engine->slices, 0), event);
-		if (batch_add(&engine->batch, engine->policy, at, at < engine->watermark))
+		if (batch_add(&engine->batch, engine->policy, at))
 			close_batch(engine, REASON_COUNT, engine->batch.last);
 		return;
 	}
+	engine->last_event = Max(engine->last_event, at);
 	if (!goes_to_current_slice(engine, at))
 	{
 		if (at < engine->open_from)
@@ -163,12 +190,47 @@ engine_add(Engine *engine, const Event *event)
 	add_to_slice(engine, engine->current, event);
 }
 
+bool
+engine_will_fill(Engine *engine)
+{
+	return engine->fill_for != 0 && engine->mode == ENGINE_NORMAL &&
+		   !TIMESTAMP_NOT_FINITE(engine->watermark) && engine->open_from <= fill_limit(engine);
+}
+
+/* After a sweep, which has sorted the slices. */
+static void
+report_empty_windows(Engine *engine, Timestamp until)
+{
+	const Slices *slices = &engine->slices;
+	Calc nothing;
+	Window window = {.span = schedule_earliest_window(engine->policy, engine->watermark),
+					 .reason = REASON_TIME,
+					 .calc = &nothing};
+
+	calc_init(&nothing);
+	for (; window.span.end <= until && window.span.start <= fill_limit(engine);
+		 window.span = schedule_next_window(engine->policy, window.span))
+	{
+		int first = slices_search(slices, 0, window.span.start);
+
+		CHECK_FOR_INTERRUPTS();
+		if (first == slices->count || slices->items[first].start >= window.span.end)
+			engine->sink(&window, engine->sink_argument);
+	}
+}
+
 void
 engine_advance(Engine *engine, Timestamp watermark)
 {
 	Slices *slices = &engine->slices;
 
-	if (engine->policy->is_batch)
+	if (engine->policy->type == POLICY_TRAILING)
+	{
+		engine->watermark = watermark;
+		trailing_advance(engine);
+		return;
+	}
+	if (engine->policy->type == POLICY_BATCH)
 	{
 		expire_batch(engine, watermark);
 		set_watermark(engine, watermark);
@@ -176,6 +238,8 @@ engine_advance(Engine *engine, Timestamp watermark)
 	}
 
 	engine_sweep(engine, watermark, true);
+	if (engine_will_fill(engine))
+		report_empty_windows(engine, watermark);
 	for (int i = 0; engine->policy->single && i < slices->count; i++)
 		engine->run = engine_run_of(engine, engine->run, slices->items[i].start);
 	set_watermark(engine, watermark);
@@ -204,9 +268,14 @@ next_report(Policy *policy, Timestamp event, Timestamp after)
 Timestamp
 engine_next_due(Engine *engine)
 {
-	if (engine->policy->is_batch)
+	const Slices *slices = &engine->slices;
+
+	if (engine->policy->type == POLICY_TRAILING)
+		return trailing_expiry(engine);
+	if (engine->policy->type == POLICY_BATCH)
 		return engine->batch.deadline;
-	return next_report(engine->policy, engine->slices.items[engine->slices.count - 1].start,
+	return next_report(engine->policy,
+					   slices->count > 0 ? slices->items[slices->count - 1].start : DT_NOBEGIN,
 					   engine->watermark);
 }
 
@@ -215,7 +284,31 @@ engine_first_due(Policy *policy, Timestamp at)
 {
 	Batch batch = {0};
 
-	if (!policy->is_batch)
+	if (policy_has_grid(policy))
 		return next_report(policy, at, at);
-	return batch_add(&batch, policy, at, false) ? at : batch.deadline;
+	return policy->type == POLICY_TRAILING || batch_add(&batch, policy, at) ? at : batch.deadline;
+}
+
+void
+engine_hold_entry(Engine *engine, const Entry *entry)
+{
+	MemoryContext caller = MemoryContextSwitchTo(engine->slices.context);
+	const FirstEvent *first = entry->slice.first;
+	Entry *copy = palloc(sizeof(Entry));
+
+	*copy = *entry;
+	copy->slice.calc = calc_copy(entry->slice.calc, CurrentMemoryContext);
+	copy->slice.first = NULL;
+	if (first != NULL)
+		slice_note_event(&engine->slices, &copy->slice, first->key, first->id);
+	if (first != NULL && calc_key_compare(first->key, engine->newest_key) > 0)
+		engine->newest_key = first->key;
+	engine->entries = lappend(engine->entries, copy);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+engine_open_summary(Engine *engine, const Entry *summary)
+{
+	engine->pieces->take(summary->piece, engine->pieces->argument);
 }

@@ -4,7 +4,7 @@
  *
  * An engine holds what its open windows need, and a watermark: every window
  * that ends by then has been reported.  Tumbling and hopping windows take
- * events in any order; batches need them in order of time.
+ * events in any order; the others need them in order of time.
  *
  * These functions leave garbage in the current memory context.
  */
@@ -24,7 +24,8 @@ typedef enum WindowReason
 	REASON_IDLE,
 	REASON_AGE,
 	REASON_FLUSH,
-	REASON_LATE
+	REASON_LATE,
+	REASON_EVENT
 } WindowReason;
 
 extern const char *const window_reason_names[];
@@ -36,6 +37,8 @@ typedef struct Window
 	int64 events;
 	const Calc *calc;
 	const text *first_id;
+	CalcKey first_key; /* for a trailing window, which may part events of one time */
+	CalcKey last_key;
 } Window;
 
 /* calc_pack(), except that a window to which nothing was added is {"count": 0}. */
@@ -51,6 +54,24 @@ typedef struct Event
 	bool has_id;	  /* whether windows should know their first event's id */
 	const text *id;
 } Event;
+
+/* A slice that was saved, or the summary of a piece that holds several: see saved.h. */
+typedef struct Entry
+{
+	Slice slice;
+	Timestamp last; /* the start of the last slice in it */
+	int level;		/* zero for a slice */
+	int64 piece;
+	bool is_late;
+} Entry;
+
+/* Where pieces are kept.  take() removes one, and passes it to engine_load(). */
+typedef struct PieceTable
+{
+	void (*take)(int64 number, void *argument);
+	int64 (*put)(const bytea *piece, int64 events, void *argument);
+	void *argument;
+} PieceTable;
 
 typedef enum EngineMode
 {
@@ -76,6 +97,16 @@ typedef struct Engine
 	int slices_kept;   /* by the last advance */
 
 	Batch batch;
+	struct Trail *trail;
+
+	/* Only a stream has these. */
+	const PieceTable *pieces;
+	List *entries;		/* summaries; and for a trailing policy, all that was loaded */
+	CalcKey newest_key; /* among those that were loaded */
+	int64 fill_for;
+	Timestamp last_event;
+	uint8 calc_kind; /* of the calcs that a stream of calcs has brought */
+	uint8 calc_keyed_by;
 
 	/*
 	 * For opening => 'single', a run is a chain of overlapping windows, from the
@@ -115,6 +146,15 @@ extern void engine_advance(Engine *engine, Timestamp watermark);
 /* Of an engine that holds events up to its watermark: nothing is reported before this time. */
 extern Timestamp engine_next_due(Engine *engine);
 
+/* Are there empty windows still to report? */
+extern bool engine_will_fill(Engine *engine);
+
+/* Adds a copy to `entries`. */
+extern void engine_hold_entry(Engine *engine, const Entry *entry);
+
+/* Loads what a summary stands for. */
+extern void engine_open_summary(Engine *engine, const Entry *summary);
+
 /* The earliest that a lone event at this time could be reported. */
 extern Timestamp engine_first_due(Policy *policy, Timestamp at);
 
@@ -128,22 +168,5 @@ extern void engine_sweep(Engine *engine, Timestamp until, bool with_totals);
 
 /* The run that a slice belongs to, given that of the slice before it. */
 extern Span engine_run_of(Engine *engine, Span run, Timestamp slice_start);
-
-/* engine_state.c */
-
-typedef struct SavedPiece
-{
-	bytea *state;
-	int64 events;
-} SavedPiece;
-
-/*
- * What an advanced engine holds, as a list of pieces: empty if nothing.  The
- * first piece is enough to add events and to advance short of engine_next_due().
- */
-extern List *engine_save(const Engine *engine);
-
-/* Takes pieces in any order, including those left out when later ones were saved. */
-extern void engine_load(Engine *engine, Datum piece);
 
 #endif /* COMBINE_CALC_ENGINE_H */

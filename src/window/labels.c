@@ -63,7 +63,7 @@ calc_window_number(PG_FUNCTION_ARGS)
 			policy_for_call(fcinfo, policy, &site->first_policy, GetMemoryChunkContext(numbering));
 	else
 		policy_check_same(numbering->policy, policy, "partition");
-	if (!numbering->policy->is_batch)
+	if (numbering->policy->type != POLICY_BATCH)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("calc_window_number needs a batch or session policy"),
 				errhint("For tumbling and hopping windows, use calc_windows_at()."));
@@ -82,7 +82,7 @@ calc_window_number(PG_FUNCTION_ARGS)
 	if (batch_has_expired(batch, at))
 		batch->events = 0;
 	numbering->number += batch->events == 0;
-	if (batch_add(batch, numbering->policy, at, false))
+	if (batch_add(batch, numbering->policy, at))
 		batch->events = 0;
 	PG_RETURN_INT64(numbering->number);
 }
@@ -97,7 +97,7 @@ calc_windows_at(PG_FUNCTION_ARGS)
 		policy_for_call(fcinfo, fcinfo->args[0], &site->first_policy, CurrentMemoryContext);
 	Timestamp at = row_read_at(site->at_type, PG_GETARG_DATUM(1));
 
-	if (policy->is_batch)
+	if (!policy_has_grid(policy))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("calc_windows_at needs a tumbling or hopping policy"),
 				errhint("For batches and sessions, use calc_window_number()."));

@@ -19,14 +19,6 @@
 
 static const Interval no_shift = {0};
 
-/* With months of 30 days, as intervals compare. */
-static int128
-nominal_length(const Interval *interval)
-{
-	return ((int128) interval->month * DAYS_PER_MONTH + interval->day) * USECS_PER_DAY +
-		   interval->time;
-}
-
 static int64
 divide_up(int64 dividend, int64 divisor)
 {
@@ -42,7 +34,7 @@ greatest_common_divisor(int64 a, int64 b)
 static int64
 checked_length(const char *name, const Interval *interval)
 {
-	int128 length = interval ? nominal_length(interval) : 0;
+	int128 length = interval ? interval_length(interval) : 0;
 
 	if (interval == NULL)
 		refuse(errmsg("%s must not be null", name));
@@ -62,9 +54,26 @@ checked_timeout(const char *name, const Interval *interval)
 		return 0;
 	if (interval->month > 0)
 		refuse(errmsg("%s must not be in months or years", name),
-			   errdetail("A batch has no calendar, and months differ in length."),
+			   errdetail("Such a window has no calendar, and months differ in length."),
 			   errhint("Give it in days."));
 	return checked_length(name, interval);
+}
+
+static int64
+checked_count(const int64 *max_count)
+{
+	if (max_count != NULL && *max_count < 1)
+		refuse(errmsg("max_count must be positive"));
+	return max_count != NULL ? *max_count : 0;
+}
+
+static void
+init_trailing(Policy *policy, const PolicyArguments *arguments)
+{
+	if (arguments->size == NULL && arguments->max_count == NULL)
+		refuse(errmsg("a trailing window needs at least one of size and max_count"));
+	policy->max_count = checked_count(arguments->max_count);
+	policy->size = checked_timeout("size", arguments->size);
 }
 
 static void
@@ -72,11 +81,7 @@ init_batch(Policy *policy, const PolicyArguments *arguments)
 {
 	if (arguments->max_count == NULL && arguments->idle == NULL && arguments->max_age == NULL)
 		refuse(errmsg("a batch needs at least one of max_count, idle and max_age"));
-	if (arguments->max_count != NULL && *arguments->max_count < 1)
-		refuse(errmsg("max_count must be positive"));
-
-	policy->is_batch = true;
-	policy->max_count = arguments->max_count ? *arguments->max_count : 0;
+	policy->max_count = checked_count(arguments->max_count);
 	policy->idle = checked_timeout("idle", arguments->idle);
 	policy->max_age = checked_timeout("max_age", arguments->max_age);
 }
@@ -140,8 +145,11 @@ void
 policy_init(Policy *policy, const PolicyArguments *arguments)
 {
 	memset(policy, 0, sizeof(*policy));
+	policy->type = arguments->type;
 	if (arguments->type == POLICY_BATCH)
 		init_batch(policy, arguments);
+	else if (arguments->type == POLICY_TRAILING)
+		init_trailing(policy, arguments);
 	else
 		init_grid(policy, arguments);
 }

@@ -7,7 +7,7 @@
 
 #include "fmgr.h"
 
-#include "window/grid.h"
+#include "time/grid.h"
 
 #define MAX_WINDOWS_AT_AN_INSTANT 1000000
 
@@ -15,7 +15,8 @@ typedef enum PolicyType
 {
 	POLICY_TUMBLE,
 	POLICY_HOP,
-	POLICY_BATCH
+	POLICY_BATCH,
+	POLICY_TRAILING
 } PolicyType;
 
 /* The constructors' arguments.  One that was left out is NULL or false. */
@@ -46,14 +47,14 @@ typedef struct Span
 typedef struct Policy
 {
 	const struct varlena *stored; /* as policy_decode() was given it */
-	bool is_batch;
+	PolicyType type;
 
 	int64 max_count;
 	int64 idle;
 	int64 max_age;
 
 	Grid starts;   /* a window starts at each of its instants */
-	int64 size;	   /* zero unless buckets all have one length */
+	int64 size;	   /* zero unless buckets all have one length, or it trails */
 	int64 overlap; /* the most windows that hold one instant */
 	int64 reports; /* about how often a window is reported: 1 without emit_every */
 	int64 phases;  /* so many windows in a row show every step that falls inside a bucket */
@@ -63,6 +64,13 @@ typedef struct Policy
 	bool single;
 	Span last_found; /* by schedule_latest_window(), where that is costly */
 } Policy;
+
+/* Otherwise its windows open with events, and so need those in order. */
+static inline bool
+policy_has_grid(const Policy *policy)
+{
+	return policy->type == POLICY_TUMBLE || policy->type == POLICY_HOP;
+}
 
 /* policy.c: arguments that make no sense are an error that names one of them. */
 extern void policy_init(Policy *policy, const PolicyArguments *arguments);

@@ -21,8 +21,11 @@
 #include "calc/decimal.h"
 #include "calc/json_object.h"
 #include "window/policy.h"
+#include "window/policy_input.h"
 
-#define POLICY_VERSION 1
+/* Only a trailing policy is written in the second. */
+#define FIRST_VERSION 1
+#define TRAILING_VERSION 2
 
 typedef enum PolicyKey
 {
@@ -46,15 +49,22 @@ static const char *const key_names[KEY_COUNT] = {"type",	 "advance",	  "opening"
 												 "fill",	 "max_count", "idle",	 "max_age"};
 static const JsonObjectSpec policy_spec = {"calc_policy", key_names, KEY_COUNT};
 
-/* The keys of one type are neighbours. */
+#define KEY(key) (1 << (key))
+#define GRID_KEYS                                                                                  \
+	(KEY(KEY_SIZE) | KEY(KEY_TIMEZONE) | KEY(KEY_ORIGIN) | KEY(KEY_SHIFT) | KEY(KEY_EMIT_EVERY) |  \
+	 KEY(KEY_FILL))
+
+/* The last is only read. */
 static const struct
 {
 	const char *name;
-	PolicyKey first_key;
-	PolicyKey last_key;
-} types[] = {[POLICY_TUMBLE] = {"tumble", KEY_SIZE, KEY_FILL},
-			 [POLICY_HOP] = {"hop", KEY_ADVANCE, KEY_FILL},
-			 [POLICY_BATCH] = {"batch", KEY_MAX_COUNT, KEY_MAX_AGE}};
+	PolicyType type;
+	int keys;
+} types[] = {{"tumble", POLICY_TUMBLE, GRID_KEYS},
+			 {"hop", POLICY_HOP, GRID_KEYS | KEY(KEY_ADVANCE) | KEY(KEY_OPENING)},
+			 {"batch", POLICY_BATCH, KEY(KEY_MAX_COUNT) | KEY(KEY_IDLE) | KEY(KEY_MAX_AGE)},
+			 {"trailing", POLICY_TRAILING, KEY(KEY_SIZE) | KEY(KEY_MAX_COUNT)},
+			 {"session", POLICY_BATCH, KEY(KEY_IDLE)}};
 
 static bool
 opening_is_single(const char *opening)
@@ -96,7 +106,7 @@ encode(const PolicyArguments *arguments)
 	policy_init(&checked, arguments);
 
 	pq_begintypsend(&out);
-	pq_sendbyte(&out, POLICY_VERSION);
+	pq_sendbyte(&out, arguments->type == POLICY_TRAILING ? TRAILING_VERSION : FIRST_VERSION);
 	appendStringInfo(&out, "{\"%s\": \"%s\"", key_names[KEY_TYPE], types[arguments->type].name);
 	append_interval(&out, KEY_SIZE, arguments->size);
 	append_interval(&out, KEY_ADVANCE, arguments->advance);
@@ -160,8 +170,9 @@ read_max_count(JsonbValue *value)
 	int scale;
 
 	if (!decimal_from_numeric(
-			(struct varlena *) json_object_number(&policy_spec, KEY_MAX_COUNT, value), &count,
-			&scale) ||
+			(struct varlena *) json_object_number(&policy_spec, KEY_MAX_COUNT, value,
+												  "a whole number, with only digits"),
+			&count, &scale) ||
 		count % powers_of_ten[scale] != 0)
 		json_object_reject(&policy_spec, KEY_MAX_COUNT, value, "a whole number");
 	return boxed(count / powers_of_ten[scale]);
@@ -172,24 +183,25 @@ read_type(JsonbValue **values)
 {
 	const char *name = read_string(values, KEY_TYPE);
 
-	for (PolicyType type = 0; name != NULL && type < lengthof(types); type++)
+	for (Size type = 0; name != NULL && type < lengthof(types); type++)
 	{
 		if (pg_strcasecmp(name, types[type].name) != 0)
 			continue;
 		for (PolicyKey key = KEY_TYPE + 1; key < KEY_COUNT; key++)
-			if (values[key] != NULL && (key < types[type].first_key || key > types[type].last_key))
+			if (values[key] != NULL && !(types[type].keys & KEY(key)))
 				ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 						errmsg("a %s policy has no %s", types[type].name, key_names[key]));
-		return type;
+		return types[type].type;
 	}
-	ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			errmsg("the type of a calc_policy must be \"tumble\", \"hop\" or \"batch\""));
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+		errmsg(
+			"the type of a calc_policy must be \"tumble\", \"hop\", \"batch\", \"session\" or \"trailing\""));
 }
 
 static PolicyArguments
-parse(char *json)
+parse(char *json, JsonbValue **values)
 {
-	JsonbValue *values[KEY_COUNT];
 	PolicyArguments arguments = {0};
 
 	json_object_parse(&policy_spec, json, values);
@@ -215,7 +227,7 @@ parse(char *json)
 static void
 check_version(int version)
 {
-	if (version != POLICY_VERSION)
+	if (version != FIRST_VERSION && version != TRAILING_VERSION)
 		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
 				errmsg("unsupported calc_policy format %d", version),
 				errhint("It may have been written by a later release of combine_calc."));
@@ -234,7 +246,8 @@ stored_text(Datum datum)
 Policy *
 policy_decode(Datum stored, MemoryContext context)
 {
-	PolicyArguments arguments = parse(stored_text(stored));
+	JsonbValue *values[KEY_COUNT];
+	PolicyArguments arguments = parse(stored_text(stored), values);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Policy *policy = palloc(sizeof(Policy));
 	struct varlena *copy = PG_DETOAST_DATUM_COPY(stored);
@@ -282,13 +295,36 @@ policy_check_same(const Policy *policy, NullableDatum stored, const char *scope)
 				errhint("Add what the policy depends on to GROUP BY or PARTITION BY."));
 }
 
+/* A text that is just as we print it may come from a dump, so it must open whatever it says. */
+static Datum
+policy_from_text(char *json)
+{
+	static const PolicyKey intervals[] = {KEY_SIZE,		  KEY_ADVANCE, KEY_SHIFT,
+										  KEY_EMIT_EVERY, KEY_IDLE,	   KEY_MAX_AGE};
+	JsonbValue *values[KEY_COUNT];
+	PolicyArguments arguments = parse(json, values);
+	Datum policy;
+
+	for (Size i = 0; i < lengthof(intervals); i++)
+		if (values[intervals[i]] != NULL)
+			check_interval_text(&policy_spec, intervals[i], values[intervals[i]]);
+	policy = encode(&arguments);
+	if (strcmp(stored_text(policy), json) == 0)
+		return policy;
+
+	if (arguments.timezone != NULL)
+		grid_check_zone_name(arguments.timezone);
+	if (arguments.origin != NULL)
+		check_origin_text(&policy_spec, KEY_ORIGIN, values[KEY_ORIGIN],
+						  arguments.timezone == NULL || grid_find_zone(arguments.timezone) == NULL);
+	return policy;
+}
+
 PG_FUNCTION_INFO_V1(calc_policy_in);
 Datum
 calc_policy_in(PG_FUNCTION_ARGS)
 {
-	PolicyArguments arguments = parse(PG_GETARG_CSTRING(0));
-
-	return encode(&arguments);
+	return policy_from_text(PG_GETARG_CSTRING(0));
 }
 
 PG_FUNCTION_INFO_V1(calc_policy_out);
@@ -303,12 +339,10 @@ Datum
 calc_policy_recv(PG_FUNCTION_ARGS)
 {
 	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
-	PolicyArguments arguments;
 	int length;
 
 	check_version(pq_getmsgbyte(message));
-	arguments = parse(pq_getmsgtext(message, message->len - message->cursor, &length));
-	return encode(&arguments);
+	return policy_from_text(pq_getmsgtext(message, message->len - message->cursor, &length));
 }
 
 PG_FUNCTION_INFO_V1(calc_policy_send);
@@ -319,7 +353,7 @@ calc_policy_send(PG_FUNCTION_ARGS)
 	StringInfoData out;
 
 	pq_begintypsend(&out);
-	pq_sendbyte(&out, POLICY_VERSION);
+	pq_sendbyte(&out, *VARDATA_ANY(PG_GETARG_VARLENA_PP(0)));
 	pq_sendtext(&out, json, strlen(json));
 	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
 }
@@ -332,6 +366,8 @@ calc_policy_send(PG_FUNCTION_ARGS)
 static PolicyArguments
 grid_arguments(FunctionCallInfo fcinfo, PolicyType type, int timezone_arg)
 {
+	if (!PG_ARGISNULL(timezone_arg))
+		grid_check_zone_name(text_to_cstring(PG_GETARG_TEXT_PP(timezone_arg)));
 	return (PolicyArguments){.type = type,
 							 .size = OPTIONAL_INTERVAL(0),
 							 .timezone = OPTIONAL_STRING(timezone_arg),
@@ -379,4 +415,12 @@ calc_session(PG_FUNCTION_ARGS)
 	if (PG_ARGISNULL(0))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("idle must not be null"));
 	return encode(&(PolicyArguments){.type = POLICY_BATCH, .idle = PG_GETARG_INTERVAL_P(0)});
+}
+
+PG_FUNCTION_INFO_V1(calc_trailing);
+Datum
+calc_trailing(PG_FUNCTION_ARGS)
+{
+	return encode(&(PolicyArguments){
+		.type = POLICY_TRAILING, .size = OPTIONAL_INTERVAL(0), .max_count = OPTIONAL_INT64(1)});
 }

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "calc/binary_form.h"
 #include "calc/stored.h"
 #include "window/slices.h"
 
@@ -131,15 +132,20 @@ free_first_event(FirstEvent *first)
 }
 
 void
+slice_free(const Slice *slice)
+{
+	if (slice->calc != NULL)
+		pfree(slice->calc);
+	free_first_event(slice->first);
+}
+
+void
 slices_drop_first(Slices *slices, int count)
 {
 	if (count == 0)
 		return;
 	for (int i = 0; i < count; i++)
-	{
-		pfree(slices->items[i].calc);
-		free_first_event(slices->items[i].first);
-	}
+		slice_free(&slices->items[i]);
 	slices->count -= count;
 	memmove(slices->items, slices->items + count, slices->count * sizeof(Slice));
 }
@@ -178,10 +184,19 @@ write_varlena(StringInfo out, const struct varlena *bytes)
 	pq_sendbytes(out, VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ);
 }
 
-void
-slice_write(StringInfo out, const Slice *slice)
+static bool
+has_texts(const Calc *calc)
 {
-	struct varlena *calc = (struct varlena *) DatumGetPointer(calc_pack(slice->calc));
+	return tag_has_bytes(calc->tags[SLOT_FIRST]) || tag_has_bytes(calc->tags[SLOT_LAST]);
+}
+
+void
+slice_write(StringInfo out, const Slice *slice, bool in_utf8)
+{
+	bool recodes = in_utf8 && GetDatabaseEncoding() != PG_UTF8;
+	Datum stored = calc_pack(slice->calc);
+	struct varlena *calc =
+		(struct varlena *) DatumGetPointer(recodes ? calc_to_binary(stored) : stored);
 	const FirstEvent *first = slice->first;
 
 	pq_sendint64(out, slice->start);
@@ -197,7 +212,10 @@ slice_write(StringInfo out, const Slice *slice)
 	pq_sendint64(out, first->key.at);
 	pq_sendint64(out, first->key.seq);
 	if (first->id != NULL)
-		write_varlena(out, first->id);
+		write_varlena(
+			out, recodes ? cstring_to_text(pg_server_to_any(text_to_cstring(first->id),
+															VARSIZE(first->id) - VARHDRSZ, PG_UTF8))
+						 : first->id);
 }
 
 void
@@ -216,31 +234,38 @@ read_varlena(StringInfo in)
 	return cstring_to_text_with_len(pq_getmsgbytes(in, length), length);
 }
 
-void
-slices_read_one(Slices *slices, StringInfo in)
+Slice
+slice_read(StringInfo in, bool in_utf8, Calc *scratch, FirstEvent *first)
 {
+	int encoding = in_utf8 ? PG_UTF8 : GetDatabaseEncoding();
 	Slice slice = {0};
-	FirstEvent first = {0};
-	Calc scratch;
+	Datum stored;
 	int form;
 
 	CHECK_FOR_INTERRUPTS();
 	slice.start = pq_getmsgint64(in);
 	slice.events = pq_getmsgint64(in);
-	slice.calc = calc_unpack(PointerGetDatum(read_varlena(in)), &scratch);
+	stored = PointerGetDatum(read_varlena(in));
+	slice.calc = calc_unpack(stored, scratch);
+	if (has_texts(slice.calc))
+		slice.calc = calc_unpack(calc_texts_from(stored, encoding), scratch);
 	form = pq_getmsgbyte(in);
 	check_saved_state(IS_VALID_TIMESTAMP(slice.start) && slice.events > 0 &&
 					  form <= FIRST_EVENT_KEY_AND_ID);
-	if (form != NO_FIRST_EVENT)
+	if (form == NO_FIRST_EVENT)
+		return slice;
+
+	slice.first = first;
+	first->key.at = pq_getmsgint64(in);
+	first->key.seq = pq_getmsgint64(in);
+	first->id = form == FIRST_EVENT_KEY_AND_ID ? read_varlena(in) : NULL;
+	if (first->id != NULL)
 	{
-		first.key.at = pq_getmsgint64(in);
-		first.key.seq = pq_getmsgint64(in);
-		slice.first = &first;
+		const char *id =
+			pg_any_to_server(VARDATA(first->id), VARSIZE(first->id) - VARHDRSZ, encoding);
+
+		if (id != VARDATA(first->id))
+			first->id = cstring_to_text(id);
 	}
-	if (form == FIRST_EVENT_KEY_AND_ID)
-	{
-		first.id = read_varlena(in);
-		pg_verifymbstr(VARDATA(first.id), VARSIZE(first.id) - VARHDRSZ, false);
-	}
-	slices_merge(slices, &slice);
+	return slice;
 }

@@ -42,12 +42,16 @@ extern void slices_sort(Slices *slices);
 extern int slices_search(const Slices *slices, int from, Timestamp at);
 extern void slices_drop_first(Slices *slices, int count);
 
+extern void slice_free(const Slice *slice);
 extern void slices_merge(Slices *slices, const Slice *other);
 extern void slice_note_event(const Slices *slices, Slice *slice, CalcKey key, const text *id);
 
-/* A portable form.  What is read is checked, and merged with any slice of the same start. */
-extern void slice_write(StringInfo out, const Slice *slice);
-extern void slices_read_one(Slices *slices, StringInfo in);
+/*
+ * A portable form.  What is read is checked, and lives in the current memory
+ * context and the two scratch arguments.
+ */
+extern void slice_write(StringInfo out, const Slice *slice, bool in_utf8);
+extern Slice slice_read(StringInfo in, bool in_utf8, Calc *scratch, FirstEvent *first);
 extern void check_saved_state(bool is_valid);
 
 /* A length and the bytes.  What is written must have a full header. */

@@ -4,7 +4,7 @@
  *
  * For tumbling and hopping windows the state is an engine that is never
  * advanced, so it takes rows in any order and combines slice by slice.  For
- * batches it is the rows, which go through an engine at the end.
+ * the others it is the rows, which go through an engine at the end.
  */
 #include "postgres.h"
 
@@ -15,13 +15,15 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 #include "aggregate/context.h"
 #include "aggregate/row.h"
+#include "calc/convert.h"
+#include "calc/iso_time.h"
 #include "calc/stored.h"
+#include "extension.h"
 #include "window/held_rows.h"
 
 #define MAX_WINDOWS 5000000
@@ -114,22 +116,12 @@ note_keys(WindowsState *state, uint8 keys)
 static void
 give_keys(WindowsState *state, Calc *calc, const CalcRow *row)
 {
-	if (!calc_has(calc, SLOT_FIRST) && !calc_has(calc, SLOT_LAST))
+	if (!calc_has_ends(calc))
 		return;
 	note_keys(state, calc->keyed_by != 0 ? KEYS_OWN : KEYS_LENT);
-	if (calc->keyed_by != 0)
-		return;
-	calc->keyed_by = KEYED_BY_AT | KEYED_BY_SEQ;
-	calc->first_key = (CalcKey){row->key.at, row->key_is_null ? PG_INT64_MAX : row->key.seq};
-	calc->last_key = calc->first_key;
-}
-
-/* Our types are in the schema of our functions, whatever the search_path. */
-static Oid
-calc_type_beside(Oid function)
-{
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("calc"),
-						   ObjectIdGetDatum(get_func_namespace(function)));
+	if (calc->keyed_by == 0)
+		calc_set_keyed_by(calc, KEYED_BY_AT | KEYED_BY_SEQ,
+						  (CalcKey){row->key.at, row->key_is_null ? PG_INT64_MAX : row->key.seq});
 }
 
 static CallSite *
@@ -146,9 +138,24 @@ describe_call(FunctionCallInfo fcinfo)
 		types[i] = literal_types[i];
 		site->literals |= 1 << i;
 	}
-	site->takes_calcs = getBaseType(types[0]) == calc_type_beside(fcinfo->flinfo->fn_oid);
+	site->takes_calcs = getBaseType(types[0]) == extension_type("calc");
 	site->shape = row_shape(site->takes_calcs ? INT4OID : types[0], types[1], types[2]);
 	return fcinfo->flinfo->fn_extra = site;
+}
+
+/* We are immutable, so the session's settings must not have decided what it means. */
+static void
+check_time_literal(const char *literal, Timestamp as_read)
+{
+	Timestamp in_iso;
+
+	if (!iso_time_parse(literal, &in_iso) || in_iso != as_read)
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg(
+				"the time \"%s\" has no type, and depends on the session's time zone or date style",
+				literal),
+			errhint("Cast it to timestamptz, or write it in ISO 8601 with an offset."));
 }
 
 /* The parser leaves a quoted literal as a C string where the parameter is "any". */
@@ -167,6 +174,8 @@ read_literals(const CallSite *site, const NullableDatum *args, int nargs)
 			continue;
 		getTypeInputInfo(literal_types[i], &input, &parameter);
 		typed[i].value = OidInputFunctionCall(input, DatumGetCString(args[i].value), parameter, -1);
+		if (literal_types[i] == TIMESTAMPTZOID)
+			check_time_literal(DatumGetCString(args[i].value), DatumGetTimestampTz(typed[i].value));
 	}
 	return typed;
 }
@@ -175,7 +184,7 @@ static void
 add_event(WindowsState *state, const Event *event)
 {
 	check_event_time(event->row.key.at);
-	if (state->engine.policy->is_batch)
+	if (!policy_has_grid(state->engine.policy))
 		held_rows_add(&state->rows, event);
 	else
 	{
@@ -278,7 +287,7 @@ calc_windows_serialize(PG_FUNCTION_ARGS)
 	for (int i = 0; i < state->engine.slices.count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		slice_write(&out, &state->engine.slices.items[i]);
+		slice_write(&out, &state->engine.slices.items[i], false);
 	}
 	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
 }
@@ -294,10 +303,16 @@ calc_windows_deserialize(PG_FUNCTION_ARGS)
 		create_state(fcinfo, policy, (Policy **) &fcinfo->flinfo->fn_extra, CurrentMemoryContext);
 
 	state->keys = pq_getmsgbyte(&in);
-	if (state->engine.policy->is_batch)
+	if (!policy_has_grid(state->engine.policy))
 		held_rows_read(&state->rows, &in);
 	while (in.cursor < in.len)
-		slices_read_one(&state->engine.slices, &in);
+	{
+		FirstEvent first;
+		Calc scratch;
+		Slice slice = slice_read(&in, false, &scratch, &first);
+
+		slices_merge(&state->engine.slices, &slice);
+	}
 	PG_RETURN_POINTER(state);
 }
 
@@ -353,7 +368,7 @@ report_windows(WindowsState *state, WindowSink sink, void *argument, bool with_t
 	Engine batches;
 	Engine *engine = &state->engine;
 
-	if (engine->policy->is_batch)
+	if (!policy_has_grid(engine->policy))
 	{
 		engine_init(&batches, engine->policy, DT_NOBEGIN, CurrentMemoryContext);
 		engine = &batches;
@@ -361,7 +376,7 @@ report_windows(WindowsState *state, WindowSink sink, void *argument, bool with_t
 	engine->sink = sink;
 	engine->sink_argument = argument;
 
-	if (engine->policy->is_batch)
+	if (!policy_has_grid(engine->policy))
 	{
 		held_rows_feed(&state->rows, engine);
 		engine_advance(engine, DT_NOEND);
@@ -375,7 +390,7 @@ may_exceed_limit(const WindowsState *state)
 {
 	const Policy *policy = state->engine.policy;
 
-	if (policy->is_batch)
+	if (!policy_has_grid(policy))
 		return state->rows.count > MAX_WINDOWS;
 
 	/* A long day or month has more steps than `reports` says, but never twice as many. */

@@ -14,7 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
-#include "window/grid.h"
+#include "time/grid.h"
 
 /* 2000-01-03, a Monday.  Widths in months start from 2000-01-01, which is zero. */
 #define DEFAULT_ORIGIN (2 * USECS_PER_DAY)
@@ -182,6 +182,59 @@ grid_timestamp(int128 at)
 				errmsg("timestamp out of range"),
 				errdetail("A bucket or window reaches past the times that a timestamp can hold."));
 	return (Timestamp) at;
+}
+
+double
+grid_mean_width(const Grid *grid)
+{
+	return grid->months != 0 ? (double) grid->months * DAYS_PER_ERA / MONTHS_PER_ERA * USECS_PER_DAY
+							 : (double) grid->usecs;
+}
+
+Datum
+time_to_datum(Oid type, int128 time)
+{
+	int128 days = floor_divide(time, USECS_PER_DAY);
+
+	if (type == DATEOID)
+		return DateADTGetDatum(IS_VALID_DATE(days) ? (DateADT) days
+							   : days < 0		   ? DATEVAL_NOBEGIN
+												   : DATEVAL_NOEND);
+	return TimestampGetDatum(IS_VALID_TIMESTAMP(time) ? (Timestamp) time
+							 : time < 0				  ? DT_NOBEGIN
+													  : DT_NOEND);
+}
+
+int128
+time_across_zone(int128 time, bool to_utc, int side)
+{
+	int128 before;
+	int128 after;
+
+	if (!IS_VALID_TIMESTAMP(time))
+		return time;
+	before = zone_span_at(session_timezone, time - 2 * USECS_PER_DAY).offset;
+	after = zone_span_at(session_timezone, time + 2 * USECS_PER_DAY).offset;
+	before = to_utc ? time - before : time + before;
+	after = to_utc ? time - after : time + after;
+	return side < 0 ? Min(before, after) : Max(before, after);
+}
+
+/* An interval has a number and then a unit.  A rule that anyone means has a name first. */
+void
+grid_check_zone_name(const char *name)
+{
+	const char *number = name + strspn(name, " @+-.");
+	const char *after_number;
+
+	if (pg_ascii_toupper(*number) == 'P')
+		number += pg_ascii_toupper(number[1]) == 'T' ? 2 : 1;
+	after_number = number + strspn(number, "0123456789:.");
+	if (after_number > number && *after_number != '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("time zone \"%s\" not recognized", name),
+				errdetail("It looks like an interval."),
+				errhint("To move the buckets, pass it as shift => '%s'.", name));
 }
 
 /* Abbreviations such as PST are left out: a setting decides what they mean. */

@@ -10,12 +10,14 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
-#include "utils/date.h"
-#include "utils/timestamp.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
-#include "window/bucket.h"
+#include "extension.h"
+#include "text_equal.h"
+#include "time/bucket.h"
 
 PG_FUNCTION_INFO_V1(calc_bucket_timestamptz);
 PG_FUNCTION_INFO_V1(calc_bucket_timestamp);
@@ -84,15 +86,6 @@ check_whole_days(int64 usecs, const char *argument)
 				errhint("Cast the date to timestamp."));
 }
 
-static bool
-same_zone_name(const text *a, const text *b)
-{
-	if (a == NULL || b == NULL)
-		return a == b;
-	return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
-		   memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0;
-}
-
 static CallSite *
 build_call_site(FunctionCallInfo fcinfo, TimeType type, GridArguments arguments, text *zone_name)
 {
@@ -101,6 +94,8 @@ build_call_site(FunctionCallInfo fcinfo, TimeType type, GridArguments arguments,
 	Size name_size = zone_name ? VARSIZE_ANY(zone_name) : 0;
 	CallSite *site;
 
+	if (zone_name != NULL)
+		grid_check_zone_name(text_to_cstring(zone_name));
 	grid_init(&fresh.grid, "width", &arguments.width,
 			  zone_name ? grid_find_zone(text_to_cstring(zone_name)) : NULL,
 			  arguments.has_origin ? &arguments.origin : NULL, &arguments.shift);
@@ -147,7 +142,7 @@ call_site(FunctionCallInfo fcinfo, TimeType type)
 		arguments.origin = PG_GETARG_TIMESTAMP(BUCKET_ARG_ORIGIN);
 
 	if (site != NULL && memcmp(&site->arguments, &arguments, sizeof(arguments)) == 0 &&
-		same_zone_name(site->zone_name, zone_name))
+		text_or_null_equal(site->zone_name, zone_name))
 		return site;
 	return build_call_site(fcinfo, type, arguments, zone_name);
 }
@@ -184,28 +179,50 @@ find_stretch(CallSite *site, Timestamp at)
 }
 
 bool
-bucket_grid_of_call(const List *args, Oid time_type, Grid *grid)
+bucket_grid_of_values(const NullableDatum *args, Oid time_type, Grid *grid)
 {
 	LOCAL_FCINFO(fcinfo, BUCKET_ARG_COUNT);
 	FmgrInfo flinfo = {.fn_mcxt = CurrentMemoryContext};
 	const CallSite *site;
 
 	InitFunctionCallInfoData(*fcinfo, &flinfo, BUCKET_ARG_COUNT, InvalidOid, NULL, NULL);
-	for (int i = 0; i < BUCKET_ARG_COUNT; i++)
-	{
-		const Const *arg = list_nth(args, i);
-
-		if (IsA(arg, Const))
-			fcinfo->args[i] = (NullableDatum){arg->constvalue, arg->constisnull};
-		else if (i != BUCKET_ARG_AT)
-			return false;
-	}
+	memcpy(fcinfo->args, args, BUCKET_ARG_COUNT * sizeof(NullableDatum));
 	site = call_site(fcinfo, time_type == TIMESTAMPTZOID ? TYPE_TIMESTAMPTZ
 							 : time_type == DATEOID		 ? TYPE_DATE
 														 : TYPE_TIMESTAMP);
 	if (site != NULL)
 		*grid = site->grid;
 	return site != NULL;
+}
+
+Expr *
+bucket_time_of_call(const Expr *expr, Grid *grid)
+{
+	const FuncExpr *call = (const FuncExpr *) expr;
+	NullableDatum values[BUCKET_ARG_COUNT] = {0};
+	HeapTuple function;
+	List *args;
+
+	if (!IsA(call, FuncExpr) || !is_our_function(call->funcid, "calc_bucket"))
+		return NULL;
+	function = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
+	args = expand_function_arguments(call->args, false, call->funcresulttype, function);
+	ReleaseSysCache(function);
+
+	for (int i = 0; i < BUCKET_ARG_COUNT; i++)
+	{
+		const Const *arg = list_nth(args, i);
+
+		if (i == BUCKET_ARG_AT)
+			continue;
+		if (!IsA(arg, Const))
+			arg = (Const *) eval_const_expressions(NULL, (Node *) arg);
+		if (!IsA(arg, Const))
+			return NULL;
+		values[i] = (NullableDatum){arg->constvalue, arg->constisnull};
+	}
+	return bucket_grid_of_values(values, call->funcresulttype, grid) ? list_nth(args, BUCKET_ARG_AT)
+																	 : NULL;
 }
 
 static pg_noinline Datum

@@ -9,7 +9,7 @@
 
 #include "datatype/timestamp.h"
 
-#include "window/zone.h"
+#include "time/zone.h"
 
 #define UNIX_TO_POSTGRES_SECS ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 
