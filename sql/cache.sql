@@ -139,6 +139,9 @@ CREATE TRIGGER skip BEFORE INSERT ON days FOR EACH ROW EXECUTE FUNCTION skip();
 SELECT calc_cache_add('days', 'new', '{"count": 1}', 't');
 SELECT calc_cache_add('days', 'new', '{"count": 1}');
 ALTER TABLE days ALTER calc TYPE int USING 1;
+ALTER EVENT TRIGGER calc_store_guard DISABLE;
+ALTER TABLE days ALTER calc TYPE int USING 1;
+ALTER EVENT TRIGGER calc_store_guard ENABLE ALWAYS;
 SELECT calc_cache_get('days', 'tue');
 SELECT * FROM calc_cache_entries('days');
 

@@ -131,7 +131,6 @@ SELECT * FROM calc_running(NULL::postings, 'amount', '{" DESC"}');
 SELECT * FROM calc_running(NULL::postings, 'amount', '{}');
 SELECT * FROM calc_running(NULL::postings, 'amount', '{id, NULL}');
 SELECT * FROM calc_running(NULL::postings, 'amount', NULL);
-SELECT * FROM calc_running(NULL::postings, NULL, '{id}');
 SELECT * FROM calc_running(NULL::postings, 'amount', '{id}', array_fill('id'::text, '{100000}'));
 \set VERBOSITY sqlstate
 SELECT * FROM calc_running(NULL::postings, 'note', '{id}');

@@ -61,12 +61,91 @@
 	makeJsonLexContextCstringLen(json, length, GetDatabaseEncoding(), true)
 #endif
 
-/* From 18 on, a grouped query's columns refer to its keys through a range table entry. */
+/* From 18 on, a grouped query's columns refer to its keys through a last range table entry. */
 #if PG_VERSION_NUM >= 180000
-#define ungrouped_target_list(query)                                                               \
-	((List *) flatten_group_exprs(NULL, query, (Node *) (query)->targetList))
+#define ungroup_query(query)                                                                       \
+	do                                                                                             \
+	{                                                                                              \
+		if (!(query)->hasGroupRTE)                                                                 \
+			break;                                                                                 \
+		(query)->targetList =                                                                      \
+			(List *) flatten_group_exprs(NULL, query, (Node *) (query)->targetList);               \
+		(query)->havingQual = flatten_group_exprs(NULL, query, (query)->havingQual);               \
+		(query)->rtable = list_delete_last((query)->rtable);                                       \
+		(query)->hasGroupRTE = false;                                                              \
+	} while (0)
 #else
-#define ungrouped_target_list(query) ((query)->targetList)
+#define ungroup_query(query) ((void) 0)
+#endif
+
+/* From 16 on, privileges are apart from the range table, and a view's has no OLD and NEW. */
+#if PG_VERSION_NUM >= 160000
+#define VIEW_RULE_ENTRIES 0
+#define RelationPrivileges RTEPermissionInfo
+#define privileges_of(query, entry) getRTEPermissionInfo((query)->rteperminfos, entry)
+#define adopt_range_table(query, state)                                                            \
+	((query)->rtable = (state)->p_rtable, (query)->rteperminfos = (state)->p_rteperminfos)
+#define flatten_join_aliases(query, node) flatten_join_alias_vars(NULL, query, node)
+#define IndexUpdates TU_UpdateIndexes
+#define insert_index_tuples(target, slot, estate, is_update, updates)                              \
+	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL,                       \
+						  (updates) == TU_Summarizing)
+#define ALL_INDEXES TU_All
+#else
+#define VIEW_RULE_ENTRIES 2
+#define RelationPrivileges RangeTblEntry
+#define privileges_of(query, entry) (entry)
+#define adopt_range_table(query, state) ((query)->rtable = (state)->p_rtable)
+#define flatten_join_aliases(query, node) flatten_join_alias_vars(query, node)
+#define IndexUpdates bool
+#define insert_index_tuples(target, slot, estate, is_update, updates)                              \
+	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL)
+#define ALL_INDEXES true
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define begin_index_scan(table, index, snapshot, nkeys)                                            \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#define make_foreign_path(root, rel, rows, startup, total, order, outer, private)                  \
+	create_foreignscan_path(root, rel, NULL, rows, 0, startup, total, order, outer, NULL, NIL,     \
+							private)
+#elif PG_VERSION_NUM >= 170000
+#define begin_index_scan(table, index, snapshot, nkeys)                                            \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#define make_foreign_path(root, rel, rows, startup, total, order, outer, private)                  \
+	create_foreignscan_path(root, rel, NULL, rows, startup, total, order, outer, NULL, NIL, private)
+#else
+#define begin_index_scan(table, index, snapshot, nkeys)                                            \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#define make_foreign_path(root, rel, rows, startup, total, order, outer, private)                  \
+	create_foreignscan_path(root, rel, NULL, rows, startup, total, order, outer, NULL, private)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0)
+#else
+#define run_executor_to_end(query) ExecutorRun(query, ForwardScanDirection, 0, true)
+#endif
+
+/* From 16 on, it has more to say about an error. */
+#if PG_VERSION_NUM >= 160000
+#define decode_date_time(...) DecodeDateTime(__VA_ARGS__, &(DateTimeErrorExtra){0})
+#else
+#define decode_date_time(...) DecodeDateTime(__VA_ARGS__)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define set_constraint_enforced(constraint) ((constraint)->is_enforced = true)
+#else
+#define set_constraint_enforced(constraint) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define expand_range_entry(entry, index, names, vars)                                              \
+	expandRTE(entry, index, 0, VAR_RETURNING_DEFAULT, -1, false, names, vars)
+#else
+#define expand_range_entry(entry, index, names, vars)                                              \
+	expandRTE(entry, index, 0, -1, false, names, vars)
 #endif
 
 #endif /* COMBINE_CALC_COMPAT_H */

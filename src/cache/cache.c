@@ -15,18 +15,16 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "funcapi.h"
 #include "utils/timestamp.h"
 
 #include "argument.h"
 #include "compat.h"
-#include "store/store.h"
+#include "store/run.h"
 
-#define KIND "cache"
 #define SETTING_TTL 0
 #define SETTING_TOKEN_TTL 1
-
-#define ENTRIES_PER_FETCH 64
 
 /* Every statement takes the same parameters.  What is as old as its cutoff has expired. */
 #define KEY "$1"
@@ -35,7 +33,6 @@
 #define NOW "$4"
 #define ENTRY_CUTOFF "$5"
 #define TOKEN_CUTOFF "$6"
-#define PARAMETER_COUNT 6
 
 /* clang-format off */
 static const char CREATE_TABLES[] =
@@ -102,6 +99,12 @@ typedef struct CacheCall
 	TimestampTz now;
 	TimestampTz entry_cutoff;
 	TimestampTz token_cutoff;
+
+	/* What statements have returned. */
+	NullableDatum result;
+	TimestampTz created_at;
+	TimestampTz updated_at;
+	ReturnSetInfo *entries;
 } CacheCall;
 
 /* As extract(epoch FROM ...) counts, so that it is the same in every time zone and season. */
@@ -140,10 +143,11 @@ begin_call(FunctionCallInfo fcinfo, AclMode privileges)
 {
 	CacheCall call = {.key = argument_or_null(fcinfo, 1),
 					  .calc = argument_or_null(fcinfo, 2),
-					  .token = argument_or_null(fcinfo, 3)};
+					  .token = argument_or_null(fcinfo, 3),
+					  .result.isnull = true};
 
 	check_not_null(PG_ARGISNULL(0), "cache");
-	call.store = store_open(PG_GETARG_OID(0), KIND, privileges);
+	call.store = store_open(PG_GETARG_OID(0), STORE_CACHE, privileges);
 	call.calc_type = extension_type("calc");
 	call.now = GetCurrentTimestamp();
 	call.entry_cutoff = find_cutoff(&call, SETTING_TTL);
@@ -152,77 +156,77 @@ begin_call(FunctionCallInfo fcinfo, AclMode privileges)
 	return call;
 }
 
-static SPIPlanPtr
-prepare(const CacheCall *call, const char *statement)
+static void
+read_calc(const Datum *values, const bool *nulls, void *argument)
 {
-	const Oid types[PARAMETER_COUNT] = {TEXTOID,		call->calc_type, TEXTOID,
-										TIMESTAMPTZOID, TIMESTAMPTZOID,	 TIMESTAMPTZOID};
+	CacheCall *call = argument;
 
-	return store_plan(call->store, statement, PARAMETER_COUNT, types);
+	if (nulls[0])
+		store_damaged(call->store);
+	call->result = (NullableDatum){
+		SPI_datumTransfer(PointerGetDatum(varlena_or_null(values, nulls, 0)), false, -1)};
 }
 
 static void
-bind_parameters(const CacheCall *call, Datum *values, char *nulls)
+read_times(const Datum *values, const bool *nulls, void *argument)
 {
-	const NullableDatum parameters[PARAMETER_COUNT] = {call->key,
-													   call->calc,
-													   call->token,
-													   {TimestampTzGetDatum(call->now)},
-													   {TimestampTzGetDatum(call->entry_cutoff)},
-													   {TimestampTzGetDatum(call->token_cutoff)}};
+	CacheCall *call = argument;
 
-	for (int i = 0; i < PARAMETER_COUNT; i++)
-	{
-		values[i] = parameters[i].value;
-		nulls[i] = parameters[i].isnull ? 'n' : ' ';
-	}
+	if (nulls[0] || nulls[1])
+		store_damaged(call->store);
+	call->created_at = DatumGetTimestampTz(values[0]);
+	call->updated_at = DatumGetTimestampTz(values[1]);
 }
 
-/* Returns the number of rows that the statement handled. */
-static uint64
-run(const CacheCall *call, const char *statement)
+static void
+read_entry(const Datum *values, const bool *nulls, void *argument)
 {
-	Datum values[PARAMETER_COUNT];
-	char nulls[PARAMETER_COUNT];
+	const ReturnSetInfo *entries = ((CacheCall *) argument)->entries;
+	Datum copy[MAX_COLUMNS];
 
-	bind_parameters(call, values, nulls);
-	if (SPI_execute_plan(prepare(call, statement), values, nulls, false, 0) < 0)
-		store_damaged(call->store);
-	return SPI_processed;
+	detoast_row(entries->setDesc, values, nulls, copy);
+	tuplestore_putvalues(entries->setResult, entries->setDesc, copy, unconstify(bool *, nulls));
+}
+
+/* Returns the number of rows that the statement handled.  Its columns are those of the reader. */
+static uint64
+run(CacheCall *call, const char *template, RowReader reader)
+{
+	Statement statement = {
+		template,
+		{TEXTOID, call->calc_type, TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID, TIMESTAMPTZOID},
+		.reads_all =
+			template == SWEEP_ENTRIES || template == SWEEP_TOKENS || template == LIST_ENTRIES};
+
+	if (reader == read_calc)
+		statement.columns[0] = call->calc_type;
+	else if (reader == read_times)
+		statement.columns[0] = statement.columns[1] = TIMESTAMPTZOID;
+	else if (reader == read_entry)
+		memcpy(statement.columns, (Oid[]){TEXTOID, call->calc_type, TIMESTAMPTZOID},
+			   3 * sizeof(Oid));
+	return store_execute(call->store, &statement,
+						 ROW(call->key, call->calc, call->token, {TimestampTzGetDatum(call->now)},
+							 {TimestampTzGetDatum(call->entry_cutoff)},
+							 {TimestampTzGetDatum(call->token_cutoff)}),
+						 reader, call);
 }
 
 /* A trigger or a rule could drop an addition, and the caller would never know. */
 static void
-run_for_one_row(const CacheCall *call, const char *statement)
+run_for_one_row(CacheCall *call, const char *template, RowReader reader)
 {
-	if (run(call, statement) != 1)
+	if (run(call, template, reader) != 1)
 		store_damaged(call->store);
 }
 
-/* From the last statement's result, and never a pointer into a TOAST table. */
-static Datum
-read_column(const CacheCall *call, uint64 row, int column, Oid type)
-{
-	bool isnull;
-	Datum value = store_column(row, column, type, &isnull);
-
-	if (isnull)
-		store_damaged(call->store);
-	return type == TIMESTAMPTZOID ? value : PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
-}
-
-/* Ends the call with the calc that the last statement returned, if any. */
+/* Ends the call with the calc that was read, if any. */
 static Datum
 return_calc(FunctionCallInfo fcinfo, const CacheCall *call)
 {
-	Datum result = (Datum) 0;
-
-	if (SPI_processed > 0)
-		result = SPI_datumTransfer(read_column(call, 0, 1, call->calc_type), false, -1);
-	else
-		fcinfo->isnull = true;
 	store_leave(call->scope);
-	return result;
+	fcinfo->isnull = call->result.isnull;
+	return call->result.value;
 }
 
 /*
@@ -242,26 +246,24 @@ static bool
 claim_token(CacheCall *call)
 {
 	TimestampTz created_at;
-	TimestampTz updated_at;
 	bool prune;
 
-	if (run(call, LOCK_ENTRY) == 0)
-		run_for_one_row(call, CREATE_AND_LOCK_ENTRY);
-	created_at = DatumGetTimestampTz(read_column(call, 0, 1, TIMESTAMPTZOID));
-	updated_at = DatumGetTimestampTz(read_column(call, 0, 2, TIMESTAMPTZOID));
-	prune = pruning_is_due(call, updated_at);
+	if (run(call, LOCK_ENTRY, read_times) == 0)
+		run_for_one_row(call, CREATE_AND_LOCK_ENTRY, read_times);
+	created_at = call->created_at;
+	prune = pruning_is_due(call, call->updated_at);
 
-	if (updated_at <= call->entry_cutoff)
+	if (call->updated_at <= call->entry_cutoff)
 		created_at = call->now;
 	if (created_at > call->token_cutoff)
 		call->token_cutoff = created_at - 1;
 
 	/* While we waited, a call that began after ours may have created the entry. */
 	call->now = Max(call->now, created_at);
-	if (run(call, CLAIM_TOKEN) == 0)
+	if (run(call, CLAIM_TOKEN, NULL) == 0)
 		return false;
 	if (prune)
-		run(call, FORGET_TOKENS);
+		run(call, FORGET_TOKENS, NULL);
 	return true;
 }
 
@@ -283,13 +285,13 @@ calc_cache_create(PG_FUNCTION_ARGS)
 	Oid relid;
 
 	check_not_null(PG_ARGISNULL(0), "name");
-	store = store_draft(PG_GETARG_TEXT_PP(0));
+	store = store_draft(PG_GETARG_TEXT_PP(0), STORE_CACHE);
 	scope = store_enter(store);
 	add_lifetime(store, "ttl", fcinfo->args[1]);
 	add_lifetime(store, "token_ttl", fcinfo->args[2]);
 	store_add_part(store, "tokens");
-	store_run(store_expand(store, CREATE_TABLES));
-	relid = store_finish(store, KIND);
+	store_run("%s", store_expand(store, CREATE_TABLES));
+	relid = store_finish(store);
 	store_leave(scope);
 	PG_RETURN_OID(relid);
 }
@@ -302,10 +304,12 @@ calc_cache_add(PG_FUNCTION_ARGS)
 
 	check_not_null(PG_ARGISNULL(1), "key");
 	call = begin_call(fcinfo, ACL_SELECT | ACL_INSERT | ACL_UPDATE);
+	/* Its name is in a statement, so no other role's function may have taken its place. */
+	extension_function("calc_combine", 2, (Oid[]){call.calc_type, call.calc_type});
 	if (call.calc.isnull || (!call.token.isnull && !claim_token(&call)))
-		run(&call, GET_ENTRY);
+		run(&call, GET_ENTRY, read_calc);
 	else
-		run_for_one_row(&call, ADD_TO_ENTRY);
+		run_for_one_row(&call, ADD_TO_ENTRY, read_calc);
 	return return_calc(fcinfo, &call);
 }
 
@@ -315,48 +319,20 @@ calc_cache_get(PG_FUNCTION_ARGS)
 {
 	CacheCall call = begin_call(fcinfo, ACL_SELECT);
 
-	run(&call, GET_ENTRY);
+	run(&call, GET_ENTRY, read_calc);
 	return return_calc(fcinfo, &call);
-}
-
-static void
-return_fetched_entries(const CacheCall *call, ReturnSetInfo *result)
-{
-	/* Freeing the fetched rows then frees what was detoasted from them too. */
-	MemoryContext caller = MemoryContextSwitchTo(SPI_tuptable->tuptabcxt);
-
-	for (uint64 row = 0; row < SPI_processed; row++)
-	{
-		Datum values[] = {read_column(call, row, 1, TEXTOID),
-						  read_column(call, row, 2, call->calc_type),
-						  read_column(call, row, 3, TIMESTAMPTZOID)};
-		bool nulls[lengthof(values)] = {0};
-
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-	}
-	MemoryContextSwitchTo(caller);
-	SPI_freetuptable(SPI_tuptable);
 }
 
 PG_FUNCTION_INFO_V1(calc_cache_entries);
 Datum
 calc_cache_entries(PG_FUNCTION_ARGS)
 {
-	Datum values[PARAMETER_COUNT];
-	char nulls[PARAMETER_COUNT];
 	CacheCall call;
-	Portal cursor;
 
 	InitMaterializedSRF(fcinfo, 0);
 	call = begin_call(fcinfo, ACL_SELECT);
-	bind_parameters(&call, values, nulls);
-	cursor = SPI_cursor_open(NULL, prepare(&call, LIST_ENTRIES), values, nulls, false);
-	do
-	{
-		SPI_cursor_fetch(cursor, true, ENTRIES_PER_FETCH);
-		return_fetched_entries(&call, (ReturnSetInfo *) fcinfo->resultinfo);
-	} while (SPI_processed == ENTRIES_PER_FETCH);
-	SPI_cursor_close(cursor);
+	call.entries = (ReturnSetInfo *) fcinfo->resultinfo;
+	run(&call, LIST_ENTRIES, read_entry);
 	store_leave(call.scope);
 	return (Datum) 0;
 }
@@ -366,15 +342,15 @@ Datum
 calc_cache_evict(PG_FUNCTION_ARGS)
 {
 	CacheCall call = begin_call(fcinfo, ACL_DELETE);
-	uint64 removed = run(&call, call.key.isnull ? SWEEP_ENTRIES : DELETE_ENTRY);
+	uint64 removed = run(&call, call.key.isnull ? SWEEP_ENTRIES : DELETE_ENTRY, NULL);
 
 	if (call.key.isnull)
-		run(&call, SWEEP_TOKENS);
+		run(&call, SWEEP_TOKENS, NULL);
 	else if (removed > 0)
 	{
 		/* Had there been no row to lock, these could be the tokens of a brand-new entry. */
 		call.token_cutoff = DT_NOEND;
-		run(&call, FORGET_TOKENS);
+		run(&call, FORGET_TOKENS, NULL);
 	}
 	store_leave(call.scope);
 	PG_RETURN_INT64(removed);

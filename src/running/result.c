@@ -43,7 +43,7 @@ describe_draft(Oid row_type, Oid value_type, Oid calc_type)
 }
 
 RunningResult *
-result_begin(FunctionCallInfo fcinfo, TupleDesc source_desc)
+result_begin(FunctionCallInfo fcinfo, TupleDesc source_desc, bool has_value)
 {
 	RunningResult *result = palloc(sizeof(RunningResult));
 	Oid row_type = TupleDescAttr(source_desc, SOURCE_ITEM(source_desc))->atttypid;
@@ -58,6 +58,7 @@ result_begin(FunctionCallInfo fcinfo, TupleDesc source_desc)
 		AllocSetContextCreate(CurrentMemoryContext, "calc_running row", ALLOCSET_DEFAULT_SIZES);
 	result->draft =
 		MakeSingleTupleTableSlot(describe_draft(row_type, value_type, calc_type), &TTSOpsVirtual);
+	result->has_value = has_value;
 	tally_init(&result->stream);
 	return result;
 }
@@ -170,8 +171,9 @@ result_for_group(const RunningResult *result, Tally *group, TupleTableSlot *sour
 	set_column(draft, DRAFT_ITEM_NUMBER, (NullableDatum){Int64GetDatum(group->row_count)});
 	set_column(draft, DRAFT_ITEM, source_item(source_row));
 	set_column(draft, DRAFT_VALUE, source_value(source_row));
-	set_column(draft, DRAFT_RUNNING, (NullableDatum){calc_pack(group->running)});
-	set_column(draft, DRAFT_GROUP_TOTAL, (NullableDatum){group->total});
+	set_column(draft, DRAFT_RUNNING,
+			   (NullableDatum){calc_pack(group->running), !result->has_value});
+	set_column(draft, DRAFT_GROUP_TOTAL, (NullableDatum){group->total, !result->has_value});
 	if (group->row_count > 1)
 	{
 		set_column(draft, DRAFT_PREVIOUS, source_item(previous));
@@ -190,9 +192,9 @@ put_row(const RunningResult *result, TupleTableSlot *draft)
 									 get_column(draft, DRAFT_STREAM_NUMBER),
 									 get_column(draft, DRAFT_DELTA),
 									 get_column(draft, DRAFT_RUNNING),
-									 {calc_pack(result->stream.running)},
+									 {calc_pack(result->stream.running), !result->has_value},
 									 get_column(draft, DRAFT_GROUP_TOTAL),
-									 {result->stream.total}};
+									 {result->stream.total, !result->has_value}};
 	Datum values[lengthof(columns)];
 	bool nulls[lengthof(columns)];
 

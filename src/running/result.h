@@ -27,12 +27,13 @@ typedef struct RunningResult
 {
 	ReturnSetInfo *set;
 	Oid value_type; /* its base type */
+	bool has_value;
 	MemoryContext row_context;
 	Tally stream;
 	TupleTableSlot *draft; /* a row that lacks the stream's columns; it starts with its number */
 } RunningResult;
 
-extern RunningResult *result_begin(FunctionCallInfo fcinfo, TupleDesc source_desc);
+extern RunningResult *result_begin(FunctionCallInfo fcinfo, TupleDesc source_desc, bool has_value);
 
 extern void tally_init(Tally *tally);
 extern void tally_add(const RunningResult *result, Tally *tally, TupleTableSlot *source_row);

@@ -294,14 +294,16 @@ Datum
 calc_running(PG_FUNCTION_ARGS)
 {
 	Running state = {0};
+	int order_by = PG_NARGS() - 2; /* one form has no value */
 	Source source;
 
-	check_not_null(PG_ARGISNULL(1), "value");
-	check_not_null(PG_ARGISNULL(2), "order_by");
-	source =
-		source_define(get_fn_expr_argtype(fcinfo->flinfo, 0), text_to_cstring(PG_GETARG_TEXT_PP(1)),
-					  PG_GETARG_ARRAYTYPE_P(2), PG_ARGISNULL(3) ? NULL : PG_GETARG_ARRAYTYPE_P(3));
-	state.result = result_begin(fcinfo, source.desc);
+	check_not_null(PG_ARGISNULL(order_by), "order_by");
+	source = source_define(get_fn_expr_argtype(fcinfo->flinfo, 0),
+						   order_by == 1 || PG_ARGISNULL(1) ? NULL
+															: text_to_cstring(PG_GETARG_TEXT_PP(1)),
+						   PG_GETARG_ARRAYTYPE_P(order_by),
+						   PG_ARGISNULL(order_by + 1) ? NULL : PG_GETARG_ARRAYTYPE_P(order_by + 1));
+	state.result = result_begin(fcinfo, source.desc, source.has_value);
 	begin_running(&state, source.desc);
 
 	source_scan(&source, take_row, &state);

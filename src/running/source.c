@@ -191,14 +191,20 @@ source_define(Oid row_type, const char *value, ArrayType *order_by, ArrayType *g
 	foreach(cell, group_names)
 		append_output(outputs, desc, SOURCE_GROUP_KEYS + foreach_current_index(cell),
 					  require_sortable_column(relation, "group_by", lfirst(cell)));
-	append_output(outputs, desc, SOURCE_VALUE(desc), require_column(relation, "value", value));
+	if (value != NULL)
+		append_output(outputs, desc, SOURCE_VALUE(desc), require_column(relation, "value", value));
+	else
+	{
+		appendStringInfoString(outputs, "NULL::pg_catalog.int4, ");
+		TupleDescInitEntry(desc, SOURCE_VALUE(desc) + 1, NULL, INT4OID, -1, 0);
+	}
 	TupleDescInitEntry(desc, SOURCE_ITEM(desc) + 1, NULL, row_type, -1, 0);
 	relation_close(relation, NoLock);
 
 	/* A bare "s" could be a column, and without the cast "s.*" would be all of them. */
 	return (Source){
 		psprintf("SELECT %s s.*::%s FROM %s s ORDER BY %s", outputs->data, name, name, order->data),
-		desc};
+		desc, value != NULL};
 }
 
 /* Our lock does not stop a schema from being renamed, and another from taking its name. */

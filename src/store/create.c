@@ -4,32 +4,60 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 #include "utils/varlena.h"
 
-#include "compat.h"
-#include "store/link.h"
+#include "store/catalog.h"
+#include "store/run.h"
 
 PG_FUNCTION_INFO_V1(calc_store_link);
 
-Store *
-store_draft(text *name)
+static Store *
+make_draft(StoreKind kind, Oid owner, Oid schema)
 {
-	Store *store = palloc0(sizeof(Store));
+	Store *draft = palloc(sizeof(Store));
+
+	*draft = (Store){.kind = kind,
+					 .layout = store_kinds[kind].layout,
+					 .owner = owner,
+					 .context = CurrentMemoryContext,
+					 .draft_schema = schema};
+	return draft;
+}
+
+static void
+add_name(Store *draft, const char *name)
+{
+	Assert(draft->nrelations < STORE_MAX_RELATIONS);
+	draft->draft_names[draft->nrelations] = name;
+	draft->names[draft->nrelations++] =
+		quote_qualified_identifier(get_namespace_name(draft->draft_schema), name);
+}
+
+Store *
+store_draft(text *name, StoreKind kind)
+{
 	RangeVar *main = makeRangeVarFromNameList(textToQualifiedNameList(name));
 	Oid existing;
-	Oid schema;
+	Store *draft;
 
 	if (main->relname[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("name must not be empty"));
-	schema = RangeVarGetAndCheckCreationNamespace(main, NoLock, &existing);
+	draft = make_draft(kind, GetUserId(),
+					   RangeVarGetAndCheckCreationNamespace(main, NoLock, &existing));
 	if (OidIsValid(existing))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 				errmsg("relation \"%s\" already exists", main->relname));
@@ -37,58 +65,138 @@ store_draft(text *name)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot create \"%s\" in a temporary schema", main->relname),
 				errhint("Qualify the name with an ordinary schema."));
-
-	main->schemaname = get_namespace_name(schema);
-	store->draft = main;
-	store->owner = GetUserId();
-	store->context = CurrentMemoryContext;
-	store->names[store->nrelations++] = quote_qualified_identifier(main->schemaname, main->relname);
-	return store;
+	add_name(draft, main->relname);
+	return draft;
 }
 
-void
-store_add_part(Store *store, const char *label)
+Store *
+store_redraft(const Store *old)
 {
-	const RangeVar *main = store->draft;
-	Oid schema = get_namespace_oid(main->schemaname, false);
-	char *name = ChooseRelationName(main->relname, "calc", label, schema, false);
+	Store *draft = make_draft(old->kind, old->owner, get_rel_namespace(old->relids[0]));
 
-	Assert(store->nrelations < STORE_MAX_RELATIONS);
-	store->names[store->nrelations++] = quote_qualified_identifier(main->schemaname, name);
+	store_keep_part(draft, old->relids[0]);
+	return draft;
 }
 
 void
-store_add_setting(Store *store, Oid type, Datum value, bool isnull)
+store_add_part(Store *draft, const char *label)
+{
+	add_name(draft,
+			 ChooseRelationName(draft->draft_names[0], "calc", label, draft->draft_schema, false));
+}
+
+void
+store_keep_part(Store *draft, Oid relid)
+{
+	add_name(draft, get_rel_name(relid));
+	draft->relids[draft->nrelations - 1] = relid;
+	draft->names[draft->nrelations - 1] = relation_name(relid);
+}
+
+void
+store_add_setting(Store *draft, Oid type, Datum value, bool isnull)
 {
 	int16 length;
 	bool by_value;
 
 	get_typlenbyval(type, &length, &by_value);
-	store->settings = lappend(store->settings, makeConst(type, -1, get_typcollation(type), length,
+	draft->settings = lappend(draft->settings, makeConst(type, -1, get_typcollation(type), length,
 														 value, isnull, by_value));
 }
 
-Oid
-store_finish(Store *store, const char *kind)
+/* ALTER DEFAULT PRIVILEGES is meant for what users name.  A grant on a part would outlast a REVOKE.
+ */
+static void
+revoke_default_privileges(Oid relid)
 {
-	Oid relid = RangeVarGetRelid(store->draft, NoLock, false);
-	StringInfoData items;
+	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	bool isnull;
+	Datum stored = SysCacheGetAttr(RELOID, row, Anum_pg_class_relacl, &isnull);
+	const Acl *acl = isnull ? NULL : DatumGetAclP(stored);
+
+	for (int i = 0; acl != NULL && i < ACL_NUM(acl); i++)
+	{
+		Oid grantee = ACL_DAT(acl)[i].ai_grantee;
+
+		if (grantee != relation_owner(relid))
+			store_run("REVOKE ALL ON %s FROM %s", relation_name(relid),
+					  grantee == ACL_ID_PUBLIC
+						  ? "PUBLIC"
+						  : quote_identifier(GetUserNameFromId(grantee, false)));
+	}
+}
+
+/* An update of the extension makes parts as a superuser, for owners who may not. */
+static void
+adopt_part(const Store *draft, Oid relid)
+{
+	ListCell *cell;
+
+	revoke_default_privileges(relid);
+	foreach(cell, getOwnedSequences(relid))
+		revoke_default_privileges(lfirst_oid(cell));
+	if (relation_owner(relid) != draft->owner)
+		store_run("ALTER TABLE %s OWNER TO %s", relation_name(relid),
+				  quote_identifier(GetUserNameFromId(draft->owner, false)));
+}
+
+void
+store_find_parts(Store *draft)
+{
+	for (int i = 0; i < draft->nrelations; i++)
+	{
+		if (OidIsValid(draft->relids[i]))
+			continue;
+		draft->relids[i] = get_relname_relid(draft->draft_names[i], draft->draft_schema);
+		if (i > 0 && OidIsValid(draft->relids[i]))
+			adopt_part(draft, draft->relids[i]);
+	}
+}
+
+/* Of the events that each kind of relation has, it takes the one that is rarest. */
+static void
+write_trigger(const Store *store, int relation, const char *kind, List *items)
+{
+	StringInfoData list;
 	ListCell *cell;
 
 	store_pin_output_styles();
-	initStringInfo(&items);
-	for (int i = 1; i < store->nrelations; i++)
-		appendStringInfo(&items, ", %s::regclass", quote_literal_cstr(store->names[i]));
-	foreach(cell, store->settings)
-		appendStringInfo(&items, ", %s", deparse_expression(lfirst(cell), NIL, false, false));
+	initStringInfo(&list);
+	foreach(cell, items)
+		appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
+						 deparse_expression(lfirst(cell), NIL, false, false));
+	store_run("CREATE OR REPLACE TRIGGER " LINK_TRIGGER " AFTER %s ON %s WHEN (ROW(%s) IS NULL)"
+			  " EXECUTE FUNCTION %s." LINK_FUNCTION "('%s', '%d')",
+			  store->kind == STORE_TOTALS ? "DELETE" : "TRUNCATE", store->names[relation],
+			  list.data, extension_schema_name(), kind, store->layout);
+}
 
-	/* Of the events that each kind of relation has, the one that is rarest. */
-	store_run(psprintf("CREATE TRIGGER " LINK_TRIGGER " AFTER %s ON %s WHEN (ROW(%s) IS NULL)"
-					   " EXECUTE FUNCTION %s." LINK_FUNCTION "('%s', '" LINK_VERSION "')",
-					   get_rel_relkind(relid) == RELKIND_VIEW ? "DELETE" : "TRUNCATE",
-					   store->names[0], items.len > 0 ? items.data + 2 : "",
-					   extension_schema_name(), kind));
-	return relid;
+void
+store_save_settings(const Store *store)
+{
+	write_trigger(store, store_kinds[store->kind].settings_part, "settings", store->settings);
+}
+
+void
+store_unlink(const Store *store)
+{
+	performDeletion(&(ObjectAddress){TriggerRelationId, store->link, 0}, DROP_RESTRICT,
+					PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+Oid
+store_finish(Store *draft)
+{
+	List *items = NIL;
+
+	store_find_parts(draft);
+	for (int i = 1; i < draft->nrelations; i++)
+		items = lappend(items, makeConst(REGCLASSOID, -1, InvalidOid, sizeof(Oid),
+										 ObjectIdGetDatum(draft->relids[i]), false, true));
+	write_trigger(draft, 0, store_kinds[draft->kind].name, list_concat(items, draft->settings));
+	store_tie(store_find(draft->relids[0]));
+	return draft->relids[0];
 }
 
 Datum

@@ -1,30 +1,28 @@
 /*
  * find.c
- *	  From a main relation to its Store, through a cache that follows the catalogs.
+ *	  From a relation to its Store, through a cache that follows the catalogs.
  *
  * An invalidation only marks a Store stale, as callers may be using it.  The
  * next look-up hands its memory to the transaction.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
-#include "catalog/objectaddress.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "storage/lmgr.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
+#include "utils/hsearch.h"
 #include "utils/inval.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rls.h"
 #include "utils/syscache.h"
 
-#include "compat.h"
-#include "store/link.h"
+#include "store/catalog.h"
+#include "store/store.h"
+
+const StoreKindInfo store_kinds[STORE_KIND_COUNT] = {
+	[STORE_CACHE] = {"cache", "calc_cache_create", 1},
+	[STORE_STREAM] = {"stream", "calc_stream_create", 2, 1},
+	[STORE_TOTALS] = {"totals view", "calc_totals_create", 2},
+};
 
 typedef struct StoreEntry
 {
@@ -32,7 +30,14 @@ typedef struct StoreEntry
 	Store *store;
 } StoreEntry;
 
+typedef struct PartEntry
+{
+	Oid part;
+	Oid main; /* when it was last looked for */
+} PartEntry;
+
 static HTAB *stores;
+static HTAB *parts;
 static bool some_are_stale;
 static uint64 invalidations;
 
@@ -43,23 +48,39 @@ relation_changed(Datum unused, Oid relid)
 	StoreEntry *entry;
 
 	invalidations++;
+	hash_search(parts, &relid, HASH_REMOVE, NULL);
 	hash_seq_init(&scan, stores);
 	while ((entry = hash_seq_search(&scan)) != NULL)
 		if (!OidIsValid(relid) || list_member_oid(entry->store->watched, relid))
 			entry->store->stale = some_are_stale = true;
 }
 
+/* A Store holds the names of schemas, and what hangs on it may hold inlined functions. */
 static void
-schema_changed(Datum unused, int cache, uint32 hash)
+catalog_changed(Datum unused, int cache, uint32 hash)
 {
 	relation_changed(unused, InvalidOid);
 }
 
 static void
-discard_stale_stores(void)
+prepare_cache(void)
 {
 	HASH_SEQ_STATUS scan;
 	StoreEntry *entry;
+
+	if (stores == NULL)
+	{
+		HASHCTL of_stores = {.keysize = sizeof(Oid), .entrysize = sizeof(StoreEntry)};
+		HASHCTL of_parts = {.keysize = sizeof(Oid), .entrysize = sizeof(PartEntry)};
+
+		parts = hash_create("combine_calc parts", 16, &of_parts, HASH_ELEM | HASH_BLOBS);
+		stores = hash_create("combine_calc stores", 16, &of_stores, HASH_ELEM | HASH_BLOBS);
+		CacheRegisterRelcacheCallback(relation_changed, 0);
+		CacheRegisterSyscacheCallback(NAMESPACEOID, catalog_changed, 0);
+		CacheRegisterSyscacheCallback(PROCOID, catalog_changed, 0);
+	}
+	if (!some_are_stale)
+		return;
 
 	some_are_stale = false;
 	hash_seq_init(&scan, stores);
@@ -72,48 +93,13 @@ discard_stale_stores(void)
 	}
 }
 
-Oid
-relation_owner(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Oid owner;
-
-	if (!HeapTupleIsValid(tuple))
-		return InvalidOid;
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
-}
-
-char *
-relation_name(Oid relid)
-{
-	const char *schema = get_namespace_name(get_rel_namespace(relid));
-	const char *name = get_rel_name(relid);
-
-	return schema && name ? quote_qualified_identifier(schema, name) : NULL;
-}
-
-/* The trigger's arguments, kind then version, or NULL if it is no link. */
-static const char *
-link_arguments(Relation triggers, HeapTuple tuple)
-{
-	Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(tuple);
-	bool isnull;
-
-	if (trigger->tgnargs != 2 || !extension_has_function(trigger->tgfoid) ||
-		strcmp(get_func_name(trigger->tgfoid), LINK_FUNCTION) != 0)
-		return NULL;
-	return TextDatumGetCString(
-		heap_getattr(tuple, Anum_pg_trigger_tgargs, RelationGetDescr(triggers), &isnull));
-}
-
 static bool
 add_relation(Store *store, Oid relid)
 {
 	const char *name = relation_name(relid);
 
-	if (name == NULL || store->nrelations == STORE_MAX_RELATIONS)
+	if (name == NULL || store->nrelations == STORE_MAX_RELATIONS ||
+		list_member_oid(store->watched, relid))
 		return false;
 	store->relids[store->nrelations] = relid;
 	store->names[store->nrelations++] = name;
@@ -126,7 +112,7 @@ read_items(Store *store, Node *when)
 {
 	ListCell *cell;
 
-	if (!IsA(when, NullTest) || !IsA(((NullTest *) when)->arg, RowExpr))
+	if (when == NULL || !IsA(when, NullTest) || !IsA(((NullTest *) when)->arg, RowExpr))
 		return false;
 	foreach(cell, ((RowExpr *) ((NullTest *) when)->arg)->args)
 	{
@@ -142,60 +128,45 @@ read_items(Store *store, Node *when)
 	return true;
 }
 
+static StoreKind
+kind_of_link(const TriggerRow *link)
+{
+	StoreKind kind = 0;
+
+	while (kind < STORE_KIND_COUNT &&
+		   (list_length(link->arguments) != 2 ||
+			strcmp(linitial(link->arguments), store_kinds[kind].name) != 0))
+		kind++;
+	return kind;
+}
+
 static Store *
 read_link(Oid relid)
 {
-	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
+	List *links = OidIsValid(relid) ? triggers_calling(LINK_FUNCTION, relid, NULL) : NIL;
+	const TriggerRow *link = links ? linitial(links) : NULL;
 	Store *store = palloc0(sizeof(Store));
-	bool found = false;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	int part;
 
-	ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(triggers, TriggerRelidNameIndexId, true, NULL, 1, &key);
-	while (store->kind == NULL && HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		const char *version;
-		Datum when;
-		bool isnull;
-
-		if ((store->kind = link_arguments(triggers, tuple)) == NULL)
-			continue;
-		version = store->kind + strlen(store->kind) + 1;
-		if (strcmp(version, LINK_VERSION) != 0)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("\"%s\" has layout %s, which this release cannot read",
-						   get_rel_name(relid), version),
-					errhint("Install a newer combine_calc."));
-		when = heap_getattr(tuple, Anum_pg_trigger_tgqual, RelationGetDescr(triggers), &isnull);
-		found = !isnull && add_relation(store, relid) &&
-				read_items(store, stringToNode(TextDatumGetCString(when)));
-	}
-	systable_endscan(scan);
-	table_close(triggers, AccessShareLock);
-
+	if (link == NULL || (store->kind = kind_of_link(link)) == STORE_KIND_COUNT)
+		return NULL;
+	store->layout = (int) strtol(lsecond(link->arguments), NULL, 10);
+	store->link = link->oid;
 	store->owner = relation_owner(relid);
 	store->context = CurrentMemoryContext;
-	return found ? store : NULL;
-}
+	if (!add_relation(store, relid) || !read_items(store, link->when))
+		return NULL;
 
-static void
-create_cache(void)
-{
-	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(StoreEntry)};
-
-	stores = hash_create("combine_calc stores", 16, &control, HASH_ELEM | HASH_BLOBS);
-	CacheRegisterRelcacheCallback(relation_changed, 0);
-	CacheRegisterSyscacheCallback(NAMESPACEOID, schema_changed, 0);
+	part = store_kinds[store->kind].settings_part;
+	if (store->settings == NIL && part > 0 && part < store->nrelations &&
+		(links = triggers_calling(LINK_FUNCTION, store->relids[part], NULL)) != NIL)
+		read_items(store, ((TriggerRow *) linitial(links))->when);
+	return store;
 }
 
 Store *
 store_find(Oid relid)
 {
-	if (stores == NULL)
-		create_cache();
 	for (;;)
 	{
 		uint64 invalidations_before = invalidations;
@@ -204,8 +175,7 @@ store_find(Oid relid)
 		StoreEntry *entry;
 		Store *store;
 
-		if (some_are_stale)
-			discard_stale_stores();
+		prepare_cache();
 		entry = hash_search(stores, &relid, HASH_FIND, NULL);
 		if (entry != NULL)
 			return entry->store;
@@ -230,6 +200,55 @@ store_find(Oid relid)
 	}
 }
 
+/* Anyone can write a link that names another's table, so only one of the same owner counts. */
+static Store *
+store_having_part(Oid main, Oid part)
+{
+	Store *store = store_find(main);
+
+	for (int i = 1; store != NULL && i < store->nrelations; i++)
+		if (store->relids[i] == part && store->owner == relation_owner(part))
+			return store;
+	return NULL;
+}
+
+/* By the link's own dependency, which unlike a tie survives pg_upgrade. */
+Store *
+store_of_part(Oid part)
+{
+	const PartEntry *known;
+	Store *store;
+	ListCell *cell;
+
+	prepare_cache();
+	known = hash_search(parts, &part, HASH_FIND, NULL);
+	if (known != NULL && (store = store_having_part(known->main, part)) != NULL)
+		return store;
+
+	foreach(cell, relations_naming(part, TriggerRelationId))
+	{
+		if ((store = store_having_part(lfirst_oid(cell), part)) == NULL)
+			continue;
+		((PartEntry *) hash_search(parts, &part, HASH_ENTER, NULL))->main = lfirst_oid(cell);
+		return store;
+	}
+	return NULL;
+}
+
+List *
+store_list(StoreKind kind)
+{
+	List *relids = NIL;
+	ListCell *cell;
+
+	foreach(cell, triggers_calling(LINK_FUNCTION, InvalidOid, NULL))
+		if (kind_of_link(lfirst(cell)) == kind)
+			relids = lappend_oid(relids, ((TriggerRow *) lfirst(cell))->relid);
+	list_sort(relids, list_oid_cmp);
+	list_deduplicate_oid(relids);
+	return relids;
+}
+
 void
 store_watch(Store *store, Oid relid)
 {
@@ -237,151 +256,4 @@ store_watch(Store *store, Oid relid)
 
 	store->watched = list_append_unique_oid(store->watched, relid);
 	MemoryContextSwitchTo(caller);
-}
-
-static List *
-main_relations(const char *kind)
-{
-	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(triggers, InvalidOid, false, NULL, 0, NULL);
-	List *relids = NIL;
-	HeapTuple tuple;
-
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		const char *found = link_arguments(triggers, tuple);
-
-		if (found != NULL && strcmp(found, kind) == 0)
-			relids = lappend_oid(relids, ((Form_pg_trigger) GETSTRUCT(tuple))->tgrelid);
-	}
-	systable_endscan(scan);
-	table_close(triggers, AccessShareLock);
-	list_sort(relids, list_oid_cmp);
-	list_deduplicate_oid(relids);
-	return relids;
-}
-
-static bool
-is_permitted(const Store *store, AclMode privileges)
-{
-	if (privileges == STORE_OWNERSHIP)
-		return has_privs_of_role(GetUserId(), store->owner);
-	return pg_class_aclmask(store->relids[0], GetUserId(), privileges, ACLMASK_ALL) == privileges &&
-		   check_enable_rls(store->relids[0], InvalidOid, true) != RLS_ENABLED;
-}
-
-static Store *
-try_open(Oid relid, const char *kind, AclMode privileges)
-{
-	Store *store;
-
-	LockRelationOid(relid, AccessShareLock);
-	do
-	{
-		store = store_find(relid);
-		if (store == NULL || strcmp(store->kind, kind) != 0 || !is_permitted(store, privileges))
-			return NULL;
-		for (int i = 1; i < store->nrelations; i++)
-			LockRelationOid(store->relids[i], AccessShareLock);
-	} while (store->stale);
-	store_check_owner(store);
-	return store;
-}
-
-static const char *
-privilege_names(AclMode privileges)
-{
-	static const struct
-	{
-		AclMode bit;
-		const char *name;
-	} all[] = {{ACL_SELECT, "SELECT"},
-			   {ACL_INSERT, "INSERT"},
-			   {ACL_UPDATE, "UPDATE"},
-			   {ACL_DELETE, "DELETE"}};
-	StringInfoData names;
-
-	initStringInfo(&names);
-	for (size_t i = 0; i < lengthof(all); i++)
-		if (privileges & all[i].bit)
-			appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "", all[i].name);
-	return names.data;
-}
-
-Store *
-store_open(Oid relid, const char *kind, AclMode privileges)
-{
-	Store *store = try_open(relid, kind, privileges);
-	const char *name;
-
-	if (store != NULL)
-		return store;
-
-	name = get_rel_name(relid);
-	store = store_find(relid);
-	if (name == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
-	if (store == NULL || strcmp(store->kind, kind) != 0)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is not a %s", name, kind),
-				store ? errdetail("It is a %s.", store->kind) : 0,
-				errhint("Name one that calc_%.*s_create() made.", (int) strcspn(kind, " "), kind));
-	if (privileges == STORE_OWNERSHIP)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("must be owner of %s \"%s\"", kind, name));
-	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("permission denied for %s \"%s\"", kind, name),
-			check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED
-				? errdetail("It has row security, which this function cannot apply.")
-				: errdetail("This takes %s on it.", privilege_names(privileges)));
-}
-
-StoreWalk
-store_walk(const char *kind, AclMode privileges)
-{
-	return (StoreWalk){.kind = kind, .privileges = privileges, .relids = main_relations(kind)};
-}
-
-Store *
-store_open_next(StoreWalk *walk)
-{
-	Store *store = NULL;
-
-	while (store == NULL && walk->next < list_length(walk->relids))
-		store = try_open(list_nth_oid(walk->relids, walk->next++), walk->kind, walk->privileges);
-	return store;
-}
-
-void
-store_check_owner(const Store *store)
-{
-	for (int i = 1; i < store->nrelations; i++)
-		if (relation_owner(store->relids[i]) != store->owner)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("%s and its part %s have different owners", store->names[0],
-						   store->names[i]),
-					errhint("Give them one owner with ALTER TABLE ... OWNER TO."));
-}
-
-Datum
-store_setting(const Store *store, int number, Oid type, bool *isnull)
-{
-	const Const *setting;
-
-	if (number >= list_length(store->settings))
-		store_damaged(store);
-	setting = list_nth(store->settings, number);
-	if (setting->consttype != type || (setting->constisnull && isnull == NULL))
-		store_damaged(store);
-	if (isnull != NULL)
-		*isnull = setting->constisnull;
-	return setting->constvalue;
-}
-
-void
-store_damaged(const Store *store)
-{
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the parts of %s are not as they were created", store->names[0]),
-			errhint("Undo the change, or remove it with calc_drop() and create it again."));
 }

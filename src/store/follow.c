@@ -2,147 +2,185 @@
  * follow.c
  *	  Parts follow their main relation: into a schema, to an owner, and when it is dropped.
  *
- * A part is tied to its main relation by an automatic dependency.  pg_dump
- * loses those, so an event trigger records them whenever a link is created.
- * Anyone can write a link that names another's table, so a tie is made only
- * between relations of one owner, and only tied parts follow.
+ * A part is tied to its main relation by an automatic dependency.  pg_dump and
+ * pg_upgrade lose those, so event triggers record them whenever a link is
+ * created, and before any command that needs them.  Anyone can write a link
+ * that names another's table, so a tie is made only between relations of one
+ * owner, and only tied parts follow.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
+#include "access/relation.h"
 #include "access/xact.h"
-#include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_depend.h"
-#include "catalog/pg_inherits.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_rewrite.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
 #include "commands/event_trigger.h"
+#include "commands/tablecmds.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "tcop/utility.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
 
-#include "compat.h"
-#include "store/link.h"
+#include "store/catalog.h"
+#include "store/run.h"
 
 PG_FUNCTION_INFO_V1(calc_store_follow);
-PG_FUNCTION_INFO_V1(calc_drop);
 
-/* The objects of a catalog that depend on the relation in that way. */
-static List *
-dependents(Oid relid, Oid catalog, DependencyType type)
+/* It holds up no writer, as the lock of ALTER TABLE would for as long as its transaction lasts. */
+#define FOLLOWING_LOCK ShareUpdateExclusiveLock
+
+List *
+store_tied_parts(Oid relid)
 {
-	Relation depend = table_open(DependRelationId, AccessShareLock);
-	List *objects = NIL;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(RelationRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(depend, DependReferenceIndexId, true, NULL, 2, keys);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
-
-		if (row->classid == catalog && row->deptype == type)
-			objects = lappend_oid(objects, row->objid);
-	}
-	systable_endscan(scan);
-	table_close(depend, AccessShareLock);
-	return objects;
-}
-
-/* NULL if it is gone. */
-static Form_pg_trigger
-read_trigger(Oid trigger)
-{
-	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
-	HeapTuple tuple = get_catalog_object_by_oid(triggers, Anum_pg_trigger_oid, trigger);
-
-	table_close(triggers, AccessShareLock);
-	return tuple ? (Form_pg_trigger) GETSTRUCT(tuple) : NULL;
-}
-
-/* By the link's own dependency, which unlike a tie survives pg_upgrade. */
-Store *
-store_of_part(Oid part)
-{
+	List *parts = NIL;
 	ListCell *cell;
 
-	foreach(cell, dependents(part, TriggerRelationId, DEPENDENCY_NORMAL))
+	/* Indexes, sequences and partitions depend on a table in the same way. */
+	foreach(cell, relation_dependents(relid, RelationRelationId, DEPENDENCY_AUTO))
 	{
-		const FormData_pg_trigger *trigger = read_trigger(lfirst_oid(cell));
-		Store *store = trigger && relation_owner(trigger->tgrelid) == relation_owner(part)
-						   ? store_find(trigger->tgrelid)
-						   : NULL;
+		char kind = get_rel_relkind(lfirst_oid(cell));
 
-		for (int i = 1; store != NULL && i < store->nrelations; i++)
-			if (store->relids[i] == part)
-				return store;
+		if ((kind == RELKIND_RELATION || kind == RELKIND_VIEW || kind == RELKIND_FOREIGN_TABLE) &&
+			!get_rel_relispartition(lfirst_oid(cell)))
+			parts = lappend_oid(parts, lfirst_oid(cell));
 	}
-	return NULL;
+	return parts;
 }
 
-static bool
-is_tied(const Store *store, int part)
-{
-	return list_member_oid(dependents(store->relids[0], RelationRelationId, DEPENDENCY_AUTO),
-						   store->relids[part]);
-}
-
+/*
+ * Dropping a key's type would reach a part's column, from that the view, and from
+ * that the whole part.  The server cannot drop a table before its column, so
+ * we have it reach the whole part first.
+ */
 static void
-tie_parts(const Store *store)
+tie_to_column_types(const ObjectAddress *part)
 {
+	ObjectAddresses *types = new_object_addresses();
+	HeapTuple row;
+
+	for (int i = 1; HeapTupleIsValid(
+			 row = SearchSysCache2(ATTNUM, ObjectIdGetDatum(part->objectId), Int16GetDatum(i)));
+		 i++)
+	{
+		Form_pg_attribute column = (Form_pg_attribute) GETSTRUCT(row);
+
+		if (!column->attisdropped)
+			add_exact_object_address(&(ObjectAddress){TypeRelationId, column->atttypid, 0}, types);
+		if (!column->attisdropped && OidIsValid(column->attcollation))
+			add_exact_object_address(&(ObjectAddress){CollationRelationId, column->attcollation, 0},
+									 types);
+		ReleaseSysCache(row);
+	}
+	record_object_address_dependencies(part, types, DEPENDENCY_NORMAL);
+}
+
+void
+store_tie(const Store *store)
+{
+	ObjectAddress main = {RelationRelationId, store->relids[0], 0};
+	ObjectAddress rule = {RewriteRelationId, view_rule(main.objectId), 0};
+	List *tied = store_tied_parts(main.objectId);
+
 	for (int i = 1; i < store->nrelations; i++)
 	{
-		ObjectAddress main = {RelationRelationId, store->relids[0], 0};
 		ObjectAddress part = {RelationRelationId, store->relids[i], 0};
 
-		if (relation_owner(part.objectId) == store->owner && !is_tied(store, i))
-			recordDependencyOn(&part, &main, DEPENDENCY_AUTO);
+		if (relation_owner(part.objectId) != store->owner || list_member_oid(tied, part.objectId))
+			continue;
+		recordDependencyOn(&part, &main, DEPENDENCY_AUTO);
+		if (store->kind != STORE_TOTALS || !OidIsValid(rule.objectId))
+			continue;
+
+		/* A view is of no use without each of its parts, so goes with any. */
+		recordDependencyOn(&rule, &part, DEPENDENCY_NORMAL);
+		if (get_rel_relkind(part.objectId) != RELKIND_VIEW)
+			tie_to_column_types(&part);
 	}
 	CommandCounterIncrement();
 }
 
-/* As the user who gave the command, so with all the usual checks. */
-static void
-alter_relation(Oid relid, const char *action, const char *name)
-{
-	SPI_connect();
-	store_run(
-		psprintf("ALTER TABLE %s %s %s", relation_name(relid), action, quote_identifier(name)));
-	SPI_finish();
-}
-
-static void
-follow_owner(const Store *store)
+/* For parts that are about to be replaced. */
+void
+store_untie(const Store *store)
 {
 	for (int i = 1; i < store->nrelations; i++)
-		if (is_tied(store, i) && relation_owner(store->relids[i]) != store->owner)
-			alter_relation(store->relids[i], "OWNER TO", GetUserNameFromId(store->owner, false));
+		deleteDependencyRecordsForSpecific(RelationRelationId, store->relids[i], DEPENDENCY_AUTO,
+										   RelationRelationId, store->relids[0]);
+	CommandCounterIncrement();
+}
+
+/* The object that a relation is the main relation or a tied part of.  Their owners may differ. */
+static const Store *
+store_tied_to(Oid relid)
+{
+	const Store *store = store_find(relid);
+	ListCell *cell;
+
+	foreach(cell,
+			store == NULL && OidIsValid(relid) ? relations_naming(relid, TriggerRelationId) : NIL)
+		if (list_member_oid(store_tied_parts(lfirst_oid(cell)), relid))
+			return store_find(lfirst_oid(cell));
+	return store;
+}
+
+/* Whichever of them was given away, so that a loop over pg_tables does not tear them apart. */
+static void
+follow_owner(Oid changed)
+{
+	const Store *store = store_tied_to(changed);
+	ListCell *cell;
+
+	foreach(cell, store ? lcons_oid(store->relids[0], store_tied_parts(store->relids[0])) : NIL)
+	{
+		Oid owner = relation_owner(lfirst_oid(cell));
+
+		if (owner != relation_owner(changed) && has_privs_of_role(GetUserId(), owner))
+			ATExecChangeOwner(lfirst_oid(cell), relation_owner(changed), true, FOLLOWING_LOCK);
+	}
 }
 
 static void
-follow_schema(const Store *store)
+follow_schema(Oid main)
 {
-	Oid schema = get_rel_namespace(store->relids[0]);
+	Oid schema = get_rel_namespace(main);
+	ListCell *cell;
 
-	for (int i = 1; i < store->nrelations; i++)
-		if (is_tied(store, i) && get_rel_namespace(store->relids[i]) != schema)
-			alter_relation(store->relids[i], "SET SCHEMA", get_namespace_name(schema));
+	foreach(cell, store_find(main) ? store_tied_parts(main) : NIL)
+	{
+		Relation part = relation_open(lfirst_oid(cell), FOLLOWING_LOCK);
+
+		if (RelationGetNamespace(part) != schema &&
+			has_privs_of_role(GetUserId(), part->rd_rel->relowner))
+			AlterTableNamespaceInternal(part, RelationGetNamespace(part), schema,
+										new_object_addresses());
+		relation_close(part, NoLock);
+	}
 }
 
-static Store *
-store_named(const RangeVar *name)
+/* The privilege TRIGGER would otherwise let a grantee make a link, or have code run as the owner.
+ */
+static void
+follow_new_trigger(const CreateTrigStmt *statement)
 {
-	return store_find(RangeVarGetRelid(name, NoLock, true));
+	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
+	bool is_link = strcmp(strVal(llast(statement->funcname)), LINK_FUNCTION) == 0;
+	bool replaces_link = statement->replace && strcmp(statement->trigname, LINK_TRIGGER) == 0;
+	const Store *store = store_tied_to(relid);
+
+	if (!is_link && !replaces_link && store == NULL)
+		return;
+	if (!has_privs_of_role(GetUserId(), relation_owner(relid)))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must be owner of \"%s\" to create this trigger", get_rel_name(relid)),
+			errdetail(
+				"Caches, streams and totals do their work, and fire their triggers, as their owner."));
+	if (is_link && store != NULL)
+		store_tie(store);
 }
 
 static bool
@@ -156,109 +194,30 @@ changes_owner(const AlterTableStmt *statement)
 	return false;
 }
 
+/* At ddl_command_end. */
 Datum
 calc_store_follow(PG_FUNCTION_ARGS)
 {
-	const Store *store;
 	Node *command;
 
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("calc_store_follow must be called as an event trigger"));
 	command = ((EventTriggerData *) fcinfo->context)->parsetree;
+	if (store_is_running_ddl())
+		PG_RETURN_VOID();
 
 	if (IsA(command, CreateTrigStmt))
-	{
-		const CreateTrigStmt *statement = (CreateTrigStmt *) command;
-
-		if (strcmp(strVal(llast(statement->funcname)), LINK_FUNCTION) == 0 &&
-			(store = store_named(statement->relation)) != NULL &&
-			has_privs_of_role(GetUserId(), store->owner))
-			tie_parts(store);
-	}
-	else if (IsA(command, AlterTableStmt))
-	{
-		const AlterTableStmt *statement = (AlterTableStmt *) command;
-
-		if (changes_owner(statement) && (store = store_named(statement->relation)) != NULL)
-			follow_owner(store);
-	}
+		follow_new_trigger((CreateTrigStmt *) command);
+	else if (IsA(command, AlterTableStmt) && changes_owner((AlterTableStmt *) command))
+		follow_owner(RangeVarGetRelid(((AlterTableStmt *) command)->relation, NoLock, true));
 	else if (IsA(command, AlterObjectSchemaStmt))
 	{
 		const AlterObjectSchemaStmt *statement = (AlterObjectSchemaStmt *) command;
 
-		if (statement->relation != NULL &&
-			(store = store_find(get_relname_relid(
-				 statement->relation->relname, get_namespace_oid(statement->newschema, true)))) !=
-				NULL)
-			follow_schema(store);
+		if (statement->relation != NULL)
+			follow_schema(get_relname_relid(statement->relation->relname,
+											get_namespace_oid(statement->newschema, true)));
 	}
-	PG_RETURN_VOID();
-}
-
-/*
- * Adds our triggers that feed the object from other tables.  Those tables are
- * locked before the parts, as their writers lock them.
- */
-static void
-add_feeding_triggers(Oid relid, ObjectAddresses *doomed)
-{
-	List *tables = NIL;
-	ListCell *cell;
-
-	foreach(cell, dependents(relid, TriggerRelationId, DEPENDENCY_NORMAL))
-	{
-		ObjectAddress address = {TriggerRelationId, lfirst_oid(cell), 0};
-		const FormData_pg_trigger *trigger = read_trigger(address.objectId);
-
-		if (trigger == NULL || !extension_has_function(trigger->tgfoid))
-			continue;
-		tables = lappend_oid(tables, trigger->tgrelid);
-		add_exact_object_address(&address, doomed);
-	}
-
-	/* Partitioned tables first: a writer holds one while it waits for a partition. */
-	foreach(cell, tables)
-		if (!get_rel_relispartition(lfirst_oid(cell)))
-		{
-			LockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
-			find_all_inheritors(lfirst_oid(cell), AccessExclusiveLock, NULL);
-		}
-}
-
-static const Store *
-store_to_drop(Oid relid)
-{
-	const Store *store = store_find(relid);
-
-	if (get_rel_name(relid) == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
-	if (store == NULL)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a cache, a stream or a totals view", get_rel_name(relid)),
-				errhint("Use DROP to remove any other relation."));
-	if (!has_privs_of_role(GetUserId(), store->owner))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("must be owner of %s \"%s\"", store->kind, get_rel_name(relid)));
-	return store;
-}
-
-Datum
-calc_drop(PG_FUNCTION_ARGS)
-{
-	ObjectAddress main = {RelationRelationId, PG_GETARG_OID(0), 0};
-	ObjectAddresses *doomed = new_object_addresses();
-
-	PreventCommandIfReadOnly("calc_drop()");
-
-	/* Checked before the lock, so that only an owner can queue for it, and again after. */
-	store_to_drop(main.objectId);
-	LockRelationOid(main.objectId, AccessExclusiveLock);
-	tie_parts(store_to_drop(main.objectId));
-
-	add_exact_object_address(&main, doomed);
-	add_feeding_triggers(main.objectId, doomed);
-	performMultipleDeletions(doomed, DROP_RESTRICT, 0);
 	PG_RETURN_VOID();
 }

@@ -1,57 +1,65 @@
 /*
  * run.c
- *	  Running SQL on a stored object, as its owner.
- *
- * Nothing that the caller controls may decide what that SQL means: search_path
- * is pinned, and our own objects are named with their schema.
+ *	  The one way to run SQL on a stored object, as its owner.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
-#include "catalog/dependency.h"
-#include "catalog/pg_extension.h"
-#include "catalog/pg_proc.h"
-#include "commands/extension.h"
+#include "executor/executor.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
-#include "parser/parse_func.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
+#include "optimizer/optimizer.h"
+#include "tcop/tcopprot.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
-#include "compat.h"
-#include "store/store.h"
+#include "store/run.h"
 
-#define EXTENSION_NAME "combine_calc"
+#define QUERY_TEXT "<a query of combine_calc>"
 
-typedef struct StorePlan
+typedef struct KeptPlan
 {
 	const char *template;
 	SPIPlanPtr plan;
 	MemoryContextCallback on_discard;
-} StorePlan;
+} KeptPlan;
 
-static Oid known_schema;
+typedef struct Receiver
+{
+	DestReceiver base;
+	const Store *store;
+	const Oid *columns; /* or NULL, if they need no check */
+	RowReader reader;
+	void *argument;
+	MemoryContext per_row;
+} Receiver;
 
-static void
-pin_setting(const char *name, const char *value)
+static bool running_ddl;
+
+void
+store_pin_setting(const char *name, const char *value)
 {
 	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 StoreScope
-store_become_owner(const Store *store)
+store_become(Oid role)
 {
 	StoreScope scope;
 
 	GetUserIdAndSecContext(&scope.user, &scope.security_context);
-	SetUserIdAndSecContext(store->owner, scope.security_context | SECURITY_LOCAL_USERID_CHANGE |
-											 SECURITY_RESTRICTED_OPERATION);
+	SetUserIdAndSecContext(role, scope.security_context | SECURITY_LOCAL_USERID_CHANGE |
+									 SECURITY_RESTRICTED_OPERATION);
 	scope.guc_level = NewGUCNestLevel();
-	pin_setting("search_path", "pg_catalog, pg_temp");
+	store_pin_setting("search_path", "pg_catalog, pg_temp");
+
+	/* The caller could have these print the plans of the owner's functions, with their values. */
+	if (unlikely(Debug_print_plan || Debug_print_parse || Debug_print_rewritten))
+	{
+		store_pin_setting("debug_print_plan", "off");
+		store_pin_setting("debug_print_parse", "off");
+		store_pin_setting("debug_print_rewritten", "off");
+	}
 	return scope;
 }
 
@@ -66,7 +74,7 @@ StoreScope
 store_enter(const Store *store)
 {
 	SPI_connect();
-	return store_become_owner(store);
+	return store_become(store->owner);
 }
 
 void
@@ -79,11 +87,73 @@ store_leave(StoreScope scope)
 void
 store_pin_output_styles(void)
 {
-	pin_setting("datestyle", "ISO");
-	pin_setting("intervalstyle", "postgres");
-	pin_setting("extra_float_digits", "3");
-	pin_setting("standard_conforming_strings", "on");
-	pin_setting("array_nulls", "on");
+	store_pin_setting("datestyle", "ISO");
+	store_pin_setting("intervalstyle", "postgres");
+	store_pin_setting("extra_float_digits", "1");
+	store_pin_setting("bytea_output", "hex");
+	store_pin_setting("standard_conforming_strings", "on");
+	store_pin_setting("array_nulls", "on");
+}
+
+/* A queue is empty whenever it is analyzed, and full whenever it matters. */
+void
+store_pin_index_plans(void)
+{
+	/* Plain index scans also mark dead entries, which later ones then skip. */
+	store_pin_setting("enable_indexscan", "on");
+	store_pin_setting("enable_seqscan", "off");
+	store_pin_setting("enable_bitmapscan", "off");
+	store_pin_setting("enable_sort", "off");
+	store_pin_setting("jit", "off");
+}
+
+static void
+check_status(int status, const char *sql)
+{
+	if (status < 0)
+		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
+}
+
+void
+store_run(const char *format, ...)
+{
+	bool was_running = running_ddl;
+	StringInfoData sql;
+	int needed = 0;
+
+	initStringInfo(&sql);
+	do
+	{
+		va_list arguments;
+
+		enlargeStringInfo(&sql, needed);
+		va_start(arguments, format);
+		needed = appendStringInfoVA(&sql, format, arguments);
+		va_end(arguments);
+	} while (needed > 0);
+
+	running_ddl = true;
+	PG_TRY();
+	{
+		MemoryContext caller = CurrentMemoryContext;
+
+		SPI_connect();
+		check_status(SPI_execute(sql.data, false, 0), sql.data);
+		SPI_finish();
+		MemoryContextSwitchTo(caller);
+	}
+	PG_FINALLY();
+	{
+		running_ddl = was_running;
+	}
+	PG_END_TRY();
+	CommandCounterIncrement();
+}
+
+bool
+store_is_running_ddl(void)
+{
+	return running_ddl;
 }
 
 char *
@@ -92,24 +162,65 @@ store_expand(const Store *store, const char *template)
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	while (*template != '\0')
+	for (const char *next = template; *next != '\0';)
 	{
-		if (strncmp(template, "{ext}", strlen("{ext}")) == 0)
+		if (strncmp(next, "{ext}", strlen("{ext}")) == 0)
 		{
 			appendStringInfoString(&sql, extension_schema_name());
-			template += strlen("{ext}");
+			next += strlen("{ext}");
 		}
-		else if (template[0] == '{' && isdigit((unsigned char) template[1]) && template[2] == '}')
+		else if (next[0] == '{' && isdigit((unsigned char) next[1]) && next[2] == '}')
 		{
-			if (template[1] - '0' >= store->nrelations)
+			if (next[1] - '0' >= store->nrelations)
 				store_damaged(store);
-			appendStringInfoString(&sql, store->names[template[1] - '0']);
-			template += strlen("{0}");
+			appendStringInfoString(&sql, store->names[next[1] - '0']);
+			next += strlen("{0}");
 		}
 		else
-			appendStringInfoChar(&sql, *template ++);
+			appendStringInfoChar(&sql, *next++);
 	}
 	return sql.data;
+}
+
+static void
+check_columns(DestReceiver *self, int operation, TupleDesc columns)
+{
+	const Receiver *receiver = (Receiver *) self;
+
+	for (int i = 0; receiver->columns != NULL && OidIsValid(receiver->columns[i]); i++)
+		if (i >= columns->natts || TupleDescAttr(columns, i)->atttypid != receiver->columns[i])
+			store_damaged(receiver->store);
+}
+
+static bool
+receive_row(TupleTableSlot *slot, DestReceiver *self)
+{
+	const Receiver *receiver = (Receiver *) self;
+	MemoryContext caller;
+
+	if (receiver->reader == NULL)
+		return true;
+	slot_getallattrs(slot);
+	caller = MemoryContextSwitchTo(receiver->per_row);
+	receiver->reader(slot->tts_values, slot->tts_isnull, receiver->argument);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(receiver->per_row);
+	return true;
+}
+
+static void
+do_nothing(DestReceiver *self)
+{
+}
+
+static Receiver
+make_receiver(RowReader reader, void *argument)
+{
+	return (Receiver){.base = {receive_row, check_columns, do_nothing, do_nothing, DestNone},
+					  .reader = reader,
+					  .argument = argument,
+					  .per_row = AllocSetContextCreate(CurrentMemoryContext, "combine_calc row",
+													   ALLOCSET_DEFAULT_SIZES)};
 }
 
 static void
@@ -118,22 +229,25 @@ free_plan(void *plan)
 	SPI_freeplan(plan);
 }
 
-SPIPlanPtr
-store_plan(Store *store, const char *template, int nargs, const Oid *types)
+static SPIPlanPtr
+kept_plan(Store *store, const Statement *statement, int nargs)
 {
 	MemoryContext caller;
-	StorePlan *kept;
+	KeptPlan *kept;
 	SPIPlanPtr plan;
 	ListCell *cell;
 
 	foreach(cell, store->plans)
-		if (((StorePlan *) lfirst(cell))->template == template)
-			return ((StorePlan *) lfirst(cell))->plan;
+		if (((KeptPlan *) lfirst(cell))->template == statement->template)
+			return ((KeptPlan *) lfirst(cell))->plan;
 
-	plan = SPI_prepare(store_expand(store, template), nargs, unconstify(Oid *, types));
+	plan = SPI_prepare_cursor(store_expand(store, statement->template), nargs,
+							  unconstify(Oid *, &statement->parameters[0]),
+							  statement->reads_all ? CURSOR_OPT_CUSTOM_PLAN
+												   : CURSOR_OPT_GENERIC_PLAN | CURSOR_OPT_BY_INDEX);
 	caller = MemoryContextSwitchTo(store->context);
-	kept = palloc(sizeof(StorePlan));
-	*kept = (StorePlan){template, plan, {.func = free_plan, .arg = plan}};
+	kept = palloc(sizeof(KeptPlan));
+	*kept = (KeptPlan){statement->template, plan, {.func = free_plan, .arg = plan}};
 	store->plans = lappend(store->plans, kept);
 	SPI_keepplan(plan);
 	MemoryContextRegisterResetCallback(store->context, &kept->on_discard);
@@ -142,94 +256,68 @@ store_plan(Store *store, const char *template, int nargs, const Oid *types)
 }
 
 uint64
-store_row_count(int status, const char *sql)
+store_execute(Store *store, const Statement *statement, const NullableDatum *parameters,
+			  RowReader reader, void *argument)
 {
-	if (status < 0)
-		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
+	MemoryContext caller = CurrentMemoryContext;
+	Receiver receiver = make_receiver(reader, argument);
+	SPIExecuteOptions options = {.dest = &receiver.base, .read_only = statement->keeps_snapshot};
+	int count = 0;
+
+	receiver.store = store;
+	receiver.columns = statement->columns;
+	while (OidIsValid(statement->parameters[count]))
+		count++;
+	options.params = makeParamList(count);
+	for (int i = 0; i < count; i++)
+		options.params->params[i] = (ParamExternData){parameters[i].value, parameters[i].isnull,
+													  PARAM_FLAG_CONST, statement->parameters[i]};
+	check_status(SPI_execute_plan_extended(kept_plan(store, statement, count), &options),
+				 statement->template);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(receiver.per_row);
+	pfree(options.params);
 	return SPI_processed;
 }
 
+PlannedStmt *
+store_plan_query(Query *query, ParamListInfo parameters)
+{
+	PlannedStmt *plan = planner(query, QUERY_TEXT, 0, parameters);
+
+	/* Such a plan only passes rows on, and may be run many times. */
+	plan->jitFlags = 0;
+	return plan;
+}
+
 uint64
-store_run(const char *sql)
+store_execute_plan(PlannedStmt *plan, ParamListInfo parameters, Snapshot snapshot, RowReader reader,
+				   void *argument)
 {
-	return store_row_count(SPI_execute(sql, false, 0), sql);
+	Receiver receiver = make_receiver(reader, argument);
+	QueryDesc *query;
+	uint64 count;
+
+	PushActiveSnapshot(snapshot);
+	query = CreateQueryDesc(plan, QUERY_TEXT, GetActiveSnapshot(), InvalidSnapshot, &receiver.base,
+							parameters, NULL, 0);
+	ExecutorStart(query, 0);
+	run_executor_to_end(query);
+	count = query->estate->es_processed;
+	ExecutorFinish(query);
+	ExecutorEnd(query);
+	FreeQueryDesc(query);
+	PopActiveSnapshot();
+	MemoryContextDelete(receiver.per_row);
+	return count;
 }
 
-Datum
-store_column(uint64 row, int column, Oid type, bool *isnull)
+void
+detoast_row(TupleDesc columns, const Datum *values, const bool *nulls, Datum *copy)
 {
-	if (SPI_tuptable == NULL || row >= SPI_tuptable->numvals ||
-		SPI_gettypeid(SPI_tuptable->tupdesc, column) != type)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("a table of combine_calc is not as it was created"),
-				errdetail("A value of type %s is missing.", format_type_be(type)),
-				errhint("Undo the change, or remove it with calc_drop() and create it again."));
-	return SPI_getbinval(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, column, isnull);
-}
-
-/* The extension cannot move, but it can be dropped, with its types, and made elsewhere. */
-static void
-forget_schema(Datum unused, int cache, uint32 hash)
-{
-	known_schema = InvalidOid;
-}
-
-Oid
-extension_schema(void)
-{
-	static bool listening;
-	Relation extensions;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-	Oid schema;
-
-	if (OidIsValid(known_schema))
-		return known_schema;
-	if (!listening)
-		CacheRegisterSyscacheCallback(TYPEOID, forget_schema, 0);
-	listening = true;
-
-	extensions = table_open(ExtensionRelationId, AccessShareLock);
-	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum(EXTENSION_NAME));
-	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &key);
-	tuple = systable_getnext(scan);
-	if (!HeapTupleIsValid(tuple))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("extension \"%s\" does not exist", EXTENSION_NAME));
-	schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
-	systable_endscan(scan);
-	table_close(extensions, AccessShareLock);
-	return known_schema = schema;
-}
-
-const char *
-extension_schema_name(void)
-{
-	return quote_identifier(get_namespace_name(extension_schema()));
-}
-
-Oid
-extension_type(const char *name)
-{
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
-						   ObjectIdGetDatum(extension_schema()));
-}
-
-Oid
-extension_function(const char *name, int nargs, const Oid *types)
-{
-	return LookupFuncName(
-		list_make2(makeString(get_namespace_name(extension_schema())), makeString(pstrdup(name))),
-		nargs, types, false);
-}
-
-/* Others may own functions in our schema, so the schema alone proves nothing. */
-bool
-extension_has_function(Oid function)
-{
-	return get_func_namespace(function) == extension_schema() &&
-		   getExtensionOfObject(ProcedureRelationId, function) ==
-			   get_extension_oid(EXTENSION_NAME, false);
+	for (int i = 0; i < columns->natts; i++)
+		copy[i] = TupleDescAttr(columns, i)->attlen == -1
+					  ? PointerGetDatum(varlena_or_null(values, nulls, i))
+					  : values[i];
 }

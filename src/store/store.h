@@ -6,44 +6,56 @@
  * on the main relation alone; the work is then done as the owner, under a
  * pinned search_path.  So a user needs no grant on any part.
  *
- * To make one:
- *		Store *store = store_draft(name);
- *		StoreScope scope = store_enter(store);
+ * The link between them is a statement trigger on the main relation that does nothing:
  *
- *		store_add_part(store, "tokens");
- *		store_add_setting(store, INTERVALOID, ttl, ttl_is_null);
- *		store_run(store_expand(store, "CREATE TABLE {0} (c {ext}.calc); CREATE TABLE {1} (...)"));
- *		relid = store_finish(store, "cache");
- *		store_leave(scope);
+ *		CREATE TRIGGER calc_parts ... WHEN (ROW('part'::regclass, ..., setting, ...) IS NULL)
+ *			EXECUTE FUNCTION calc_store_link('kind', 'layout')
  *
- * To use one:
- *		Store *store = store_open(relid, "cache", ACL_SELECT);
- *		StoreScope scope = store_enter(store);
- *
- *		SPI_execute_plan(store_plan(store, "SELECT c FROM {0} WHERE ...", 1, types), ...);
- *		result = SPI_datumTransfer(store_column(0, 1, calc_type, &isnull), false, -1);
- *		store_leave(scope);
- *
- * Settings never change.  What does change belongs in a part.
+ * Constants in a WHEN clause follow a rename and are dumped with the schema,
+ * and both tables and views can have one.  To change a link takes a lock that
+ * holds up writers, so settings that can be altered are in such a trigger on a part.
  */
 #ifndef COMBINE_CALC_STORE_H
 #define COMBINE_CALC_STORE_H
 
-#include "executor/spi.h"
 #include "nodes/parsenodes.h"
 
 #include "compat.h"
+#include "extension.h"
 
 #define STORE_MAX_RELATIONS 8
 
+#define LINK_TRIGGER "calc_parts"
+#define LINK_FUNCTION "calc_store_link"
+
+typedef enum StoreKind
+{
+	STORE_CACHE,
+	STORE_STREAM,
+	STORE_TOTALS,
+	STORE_KIND_COUNT
+} StoreKind;
+
+typedef struct StoreKindInfo
+{
+	const char *name; /* in links and messages */
+	const char *creator;
+	int layout;		   /* the newest; all before it can still be read */
+	int settings_part; /* where settings that can be altered are; zero if they are in the link */
+} StoreKindInfo;
+
+extern const StoreKindInfo store_kinds[STORE_KIND_COUNT];
+
 typedef struct Store
 {
-	const char *kind;
+	StoreKind kind;
+	int layout;
 	Oid owner;
 	int nrelations;							/* the main relation is number 0 */
-	Oid relids[STORE_MAX_RELATIONS];		/* unset in a draft */
+	Oid relids[STORE_MAX_RELATIONS];		/* in a draft, set by store_find_parts() */
 	const char *names[STORE_MAX_RELATIONS]; /* qualified and quoted */
 	List *settings;							/* of Const */
+	Oid link;								/* the trigger */
 
 	/*
 	 * A Store is kept between calls until one of its relations changes, and is
@@ -52,68 +64,68 @@ typedef struct Store
 	 */
 	MemoryContext context;
 	void *extra;
+	bool stale;
 
 	/* private */
-	RangeVar *draft;
+	const char *draft_names[STORE_MAX_RELATIONS];
+	Oid draft_schema;
 	List *plans;
 	List *watched;
-	bool stale;
+	bool triggers_checked;
 } Store;
-
-typedef struct StoreScope
-{
-	Oid user;
-	int security_context;
-	int guc_level;
-} StoreScope;
-
-typedef struct StoreWalk
-{
-	const char *kind;
-	AclMode privileges;
-	List *relids;
-	int next;
-} StoreWalk;
 
 /* create.c */
 
-/* Reads the name as CREATE TABLE would, so call it before store_enter(). */
-extern Store *store_draft(text *name);
+/* Reads the name as CREATE TABLE would, so call it before becoming the owner. */
+extern Store *store_draft(text *name, StoreKind kind);
+
+/* A draft of the newest layout, for an object that exists.  It has only the main relation. */
+extern Store *store_redraft(const Store *old);
 
 /* Picks an unused name for the next part, which the caller then creates. */
-extern void store_add_part(Store *store, const char *label);
+extern void store_add_part(Store *draft, const char *label);
+extern void store_keep_part(Store *draft, Oid relid);
 
 /* Of any type but regclass or a domain.  It is kept in its text form. */
-extern void store_add_setting(Store *store, Oid type, Datum value, bool isnull);
+extern void store_add_setting(Store *draft, Oid type, Datum value, bool isnull);
+
+/* For a kind that keeps them on a part. */
+extern void store_save_settings(const Store *store);
+
+/* Fills in relids, for the relations that have been created so far. */
+extern void store_find_parts(Store *draft);
 
 /* Links what the caller has created, and returns the main relation. */
-extern Oid store_finish(Store *store, const char *kind);
+extern Oid store_finish(Store *draft);
+extern void store_unlink(const Store *store);
 
-/* find.c */
+/* find.c: these take no lock, check no privilege, and raise no error for a bad link. */
 
-/*
- * Locks the relations against DROP and ALTER.  It is an error if relid is not
- * of that kind, or the user lacks one of the privileges on it.
- */
-#define STORE_OWNERSHIP ACL_NO_RIGHTS /* in place of privileges: must be the owner */
-extern Store *store_open(Oid relid, const char *kind, AclMode privileges);
-
-/*
- * Opens each object of a kind in turn, in the order of their OIDs, and then
- * returns NULL.  It passes over those that have gone, or on which the user
- * lacks the privileges.
- */
-extern StoreWalk store_walk(const char *kind, AclMode privileges);
-extern Store *store_open_next(StoreWalk *walk);
-
-/* Takes no lock and checks no privilege.  NULL if relid is no stored object. */
+/* NULL if relid is no stored object. */
 extern Store *store_find(Oid relid);
+extern Store *store_of_part(Oid part);
 
-/* Raises an error unless all its relations have one owner.  store_open() does this. */
-extern void store_check_owner(const Store *store);
+/* The main relations of a kind, in the order of their OIDs. */
+extern List *store_list(StoreKind kind);
 
 /* Makes a change to one more relation discard this Store, and with it `extra`. */
 extern void store_watch(Store *store, Oid relid);
+
+/* open.c */
+
+#define STORE_OWNERSHIP ACL_NO_RIGHTS /* in place of privileges: must be the owner */
+
+/* It is an error if relid is not of that kind, or the user lacks one of the privileges on it. */
+extern Store *store_check(Oid relid, StoreKind kind, AclMode privileges);
+
+/* The same, and locks the relations against DROP and ALTER. */
+extern Store *store_open(Oid relid, StoreKind kind, AclMode privileges);
+
+extern bool store_permits(const Store *store, AclMode privileges);
+
+/* Has it a layout that this release knows, and one owner?  store_check() requires both. */
+extern bool store_is_usable(const Store *store);
+extern void store_check_usable(const Store *store);
 
 /* Settings count from 0.  isnull may be NULL where the setting must have a value. */
 extern Datum store_setting(const Store *store, int number, Oid type, bool *isnull);
@@ -121,55 +133,32 @@ extern Datum store_setting(const Store *store, int number, Oid type, bool *isnul
 /* An owner can alter anything, so what we read back is checked before it is used. */
 pg_noreturn extern void store_damaged(const Store *store);
 
-/* Of any relation: InvalidOid or NULL if it is gone.  The name is qualified and quoted. */
-extern Oid relation_owner(Oid relid);
-extern char *relation_name(Oid relid);
+/*
+ * Does work on one of several objects, in a subtransaction.  If it fails, it is
+ * undone and its error is returned.  A cancel is raised as usual.
+ */
+typedef void (*StoreWork)(Oid relid, void *argument);
+extern ErrorData *store_attempt(StoreWork work, Oid relid, void *argument);
+
+/* `verb` says what could not be done to the object. */
+extern void store_warn(const ErrorData *error, const char *verb, Oid relid);
+
+/* Attempts the work on each object of a kind that the user has the privileges on. */
+extern void store_for_each(StoreKind kind, AclMode privileges, const char *verb, StoreWork work,
+						   void *argument);
+
+/* triggers.c */
+
+/* Raises an error if writing to its tables would run code that the owner did not choose. */
+extern void store_check_triggers(Store *store);
 
 /* follow.c */
 
-/* As store_find(), from one of the parts. */
-extern Store *store_of_part(Oid part);
+/* Records the dependencies by which an object's relations are dropped together. */
+extern void store_tie(const Store *store);
+extern void store_untie(const Store *store);
 
-/* run.c */
-
-/*
- * Becomes the owner, in a security-restricted operation, with search_path set
- * to pg_catalog alone, and connects to SPI.  An error undoes all of it.  As
- * with SPI_finish(), leaving frees what was allocated in between.
- */
-extern StoreScope store_enter(const Store *store);
-extern void store_leave(StoreScope scope);
-
-/* The same without SPI, and with no change of memory context. */
-extern StoreScope store_become_owner(const Store *store);
-extern void store_become_caller(StoreScope scope);
-
-/* Until the scope ends, constants print in forms that read back the same. */
-extern void store_pin_output_styles(void);
-
-/*
- * Replaces {0} with the main relation's name, {1} and up with the parts', and
- * {ext} with the extension's schema.  A template never holds a user's text.
- */
-extern char *store_expand(const Store *store, const char *template);
-
-/* Prepares a template once for each Store.  It is known by its address, so must be static. */
-extern SPIPlanPtr store_plan(Store *store, const char *template, int nargs, const Oid *types);
-
-/* Runs statements once, and returns the number of rows that the last one handled. */
-extern uint64 store_run(const char *sql);
-
-/* That number for SQL that the caller has run through SPI.  A failed status is an error. */
-extern uint64 store_row_count(int status, const char *sql);
-
-/* A value from SPI_tuptable, by row from 0 and column from 1, if it has that type. */
-extern Datum store_column(uint64 row, int column, Oid type, bool *isnull);
-
-/* The extension's own objects, whatever the search_path. */
-extern Oid extension_schema(void);
-extern const char *extension_schema_name(void); /* quoted */
-extern Oid extension_type(const char *name);
-extern Oid extension_function(const char *name, int nargs, const Oid *types);
-extern bool extension_has_function(Oid function);
+/* The relations that are tied to this one. */
+extern List *store_tied_parts(Oid relid);
 
 #endif /* COMBINE_CALC_STORE_H */

@@ -10,13 +10,6 @@ CREATE FUNCTION calc_store_follow() RETURNS event_trigger
 COMMENT ON FUNCTION calc_store_follow() IS
     'internal: makes the parts of a stored object follow its schema and owner';
 
-CREATE EVENT TRIGGER calc_store_follow ON ddl_command_end
-    WHEN tag IN ('CREATE TRIGGER', 'ALTER TABLE', 'ALTER VIEW')
-    EXECUTE FUNCTION calc_store_follow();
-ALTER EVENT TRIGGER calc_store_follow ENABLE ALWAYS;
-COMMENT ON EVENT TRIGGER calc_store_follow IS
-    'internal: makes the parts of a stored object follow its schema and owner';
-
 CREATE FUNCTION calc_drop(name regclass) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 COMMENT ON FUNCTION calc_drop(regclass) IS

@@ -1,0 +1,183 @@
+/*
+ * catalog.c
+ *	  Look-ups in the system catalogs that the server has no call for.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "rewrite/rewriteManip.h"
+#include "rewrite/rewriteSupport.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "extension.h"
+#include "store/catalog.h"
+
+Oid
+relation_owner(Oid relid)
+{
+	return GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(relid));
+}
+
+char *
+relation_name(Oid relid)
+{
+	const char *schema = get_namespace_name(get_rel_namespace(relid));
+	const char *name = get_rel_name(relid);
+
+	return schema && name ? quote_qualified_identifier(schema, name) : NULL;
+}
+
+Oid
+view_rule(Oid view)
+{
+	return get_rewrite_oid(view, ViewSelectRuleName, true);
+}
+
+/* Before 16, a view's range table starts with two entries for OLD and NEW, which nothing uses. */
+static Query *
+without_rule_entries(Query *query)
+{
+	query->rtable = list_delete_first_n(query->rtable, VIEW_RULE_ENTRIES);
+	if (VIEW_RULE_ENTRIES > 0)
+		OffsetVarNodes((Node *) query, -VIEW_RULE_ENTRIES, 0);
+	return query;
+}
+
+Query *
+view_query(Oid view)
+{
+	HeapTuple rule =
+		SearchSysCache2(RULERELNAME, ObjectIdGetDatum(view), CStringGetDatum(ViewSelectRuleName));
+	List *actions;
+	bool isnull;
+
+	if (!HeapTupleIsValid(rule))
+		return NULL;
+	actions = stringToNode(TextDatumGetCString(
+		SysCacheGetAttr(RULERELNAME, rule, Anum_pg_rewrite_ev_action, &isnull)));
+	ReleaseSysCache(rule);
+	return without_rule_entries(linitial_node(Query, actions));
+}
+
+static TriggerRow *
+read_trigger(HeapTuple tuple, TupleDesc columns)
+{
+	Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
+	TriggerRow *trigger = palloc(sizeof(TriggerRow));
+	bool isnull;
+	char *argument =
+		TextDatumGetCString(heap_getattr(tuple, Anum_pg_trigger_tgargs, columns, &isnull));
+	Datum when = heap_getattr(tuple, Anum_pg_trigger_tgqual, columns, &isnull);
+
+	*trigger = (TriggerRow){.oid = form->oid,
+							.relid = form->tgrelid,
+							.function = form->tgfoid,
+							.name = pstrdup(NameStr(form->tgname)),
+							.type = form->tgtype,
+							.enabled = form->tgenabled,
+							.has_columns = form->tgattr.dim1 > 0,
+							.is_deferrable = form->tgdeferrable,
+							.when = isnull ? NULL : stringToNode(TextDatumGetCString(when)),
+							.xmin = HeapTupleHeaderGetRawXmin(tuple->t_data),
+							.place = tuple->t_self};
+	for (int i = 0; i < form->tgnargs; i++, argument += strlen(argument) + 1)
+		trigger->arguments = lappend(trigger->arguments, argument);
+	return trigger;
+}
+
+List *
+triggers_calling(const char *function, Oid relid, Snapshot snapshot)
+{
+	Oid wanted = extension_find_function(function, 0, NULL);
+	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+	List *triggers = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(catalog, TriggerRelidNameIndexId, OidIsValid(relid), snapshot,
+							  OidIsValid(relid) ? 1 : 0, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		if (((Form_pg_trigger) GETSTRUCT(tuple))->tgfoid == wanted)
+			triggers = lappend(triggers, read_trigger(tuple, RelationGetDescr(catalog)));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return triggers;
+}
+
+HeapTuple
+catalog_row(Oid catalog, Oid index, Oid oid, Snapshot snapshot)
+{
+	Relation table = table_open(catalog, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(oid));
+	scan = systable_beginscan(table, index, true, snapshot, 1, &key);
+	tuple = heap_copytuple(systable_getnext(scan));
+	systable_endscan(scan);
+	table_close(table, AccessShareLock);
+	return tuple;
+}
+
+List *
+relation_dependents(Oid relid, Oid catalog, DependencyType type)
+{
+	Relation depend = table_open(DependRelationId, AccessShareLock);
+	List *objects = NIL;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(depend, DependReferenceIndexId, true, NULL, 2, keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
+
+		if (row->classid == catalog && row->deptype == type)
+			objects = lappend_oid(objects, row->objid);
+	}
+	systable_endscan(scan);
+	table_close(depend, AccessShareLock);
+	list_sort(objects, list_oid_cmp);
+	list_deduplicate_oid(objects);
+	return objects;
+}
+
+List *
+relations_naming(Oid relid, Oid catalog)
+{
+	bool by_trigger = catalog == TriggerRelationId;
+	List *relations = NIL;
+	ListCell *cell;
+
+	foreach(cell, relation_dependents(relid, catalog, DEPENDENCY_NORMAL))
+	{
+		HeapTuple row = catalog_row(catalog, by_trigger ? TriggerOidIndexId : RewriteOidIndexId,
+									lfirst_oid(cell), NULL);
+
+		if (row != NULL)
+			relations =
+				lappend_oid(relations, by_trigger ? ((Form_pg_trigger) GETSTRUCT(row))->tgrelid
+												  : ((Form_pg_rewrite) GETSTRUCT(row))->ev_class);
+	}
+	return relations;
+}

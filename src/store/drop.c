@@ -1,0 +1,92 @@
+/*
+ * drop.c
+ *	  calc_drop.
+ *
+ * It needs nothing of an object but its ties, so it can remove one that is
+ * damaged, or of a layout that this release does not know.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "store/catalog.h"
+#include "store/store.h"
+
+PG_FUNCTION_INFO_V1(calc_drop);
+
+/* Our triggers that feed the object from other tables. */
+static List *
+feeding_triggers(Oid relid)
+{
+	List *triggers = NIL;
+	ListCell *cell;
+
+	foreach(cell, relation_dependents(relid, TriggerRelationId, DEPENDENCY_NORMAL))
+	{
+		HeapTuple row = catalog_row(TriggerRelationId, TriggerOidIndexId, lfirst_oid(cell), NULL);
+
+		if (row != NULL &&
+			extension_function_name(((Form_pg_trigger) GETSTRUCT(row))->tgfoid) != NULL)
+			triggers = lappend(triggers, GETSTRUCT(row));
+	}
+	return triggers;
+}
+
+static void
+check_may_drop(Oid relid)
+{
+	const Store *store = store_find(relid);
+
+	if (get_rel_name(relid) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	if (store == NULL && store_tied_parts(relid) == NIL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a cache, a stream or a totals view", get_rel_name(relid)),
+				errhint("Use DROP to remove any other relation."));
+	if (!has_privs_of_role(GetUserId(), relation_owner(relid)))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of %s \"%s\"",
+					   store ? store_kinds[store->kind].name : "relation", get_rel_name(relid)));
+}
+
+Datum
+calc_drop(PG_FUNCTION_ARGS)
+{
+	ObjectAddress main = {RelationRelationId, PG_GETARG_OID(0), 0};
+	ObjectAddresses *doomed = new_object_addresses();
+	const Store *store;
+	List *triggers;
+	ListCell *cell;
+
+	PreventCommandIfReadOnly("calc_drop()");
+
+	/* Checked before the lock, so that only an owner can queue for it, and again after. */
+	check_may_drop(main.objectId);
+	LockRelationOid(main.objectId, AccessExclusiveLock);
+	check_may_drop(main.objectId);
+	if ((store = store_find(main.objectId)) != NULL)
+		store_tie(store);
+	add_exact_object_address(&main, doomed);
+
+	/* In the order of their writers: a partitioned table, its partitions, and then our parts. */
+	triggers = feeding_triggers(main.objectId);
+	foreach(cell, triggers)
+	{
+		Form_pg_trigger trigger = lfirst(cell);
+
+		add_exact_object_address(&(ObjectAddress){TriggerRelationId, trigger->oid, 0}, doomed);
+		if (OidIsValid(trigger->tgparentid))
+			continue;
+		LockRelationOid(trigger->tgrelid, AccessExclusiveLock);
+		find_all_inheritors(trigger->tgrelid, AccessExclusiveLock, NULL);
+	}
+	performMultipleDeletions(doomed, DROP_RESTRICT, 0);
+	PG_RETURN_VOID();
+}

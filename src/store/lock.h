@@ -1,0 +1,24 @@
+/*
+ * lock.h
+ *	  Locks on a stored object as a whole.
+ *
+ * They are not locks on any of its relations, so they hold up no reader and no
+ * writer.  They last until the transaction ends, or until they are released.
+ */
+#ifndef COMBINE_CALC_LOCK_H
+#define COMBINE_CALC_LOCK_H
+
+#include "storage/lock.h"
+
+typedef enum StoreLock
+{
+	LOCK_MAINTENANCE, /* exclusive: polls of a stream, or refreshes of totals, take turns */
+	LOCK_WORKER,	  /* exclusive: a background worker is at work on it */
+	LOCK_UNLOGGED	  /* shared: a writer has changed a source without logging it */
+} StoreLock;
+
+extern void store_lock(Oid relid, StoreLock lock, LOCKMODE mode);
+extern bool store_try_lock(Oid relid, StoreLock lock, LOCKMODE mode);
+extern void store_unlock(Oid relid, StoreLock lock, LOCKMODE mode);
+
+#endif /* COMBINE_CALC_LOCK_H */
