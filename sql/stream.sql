@@ -131,7 +131,6 @@ SELECT calc_stream_create(NULL, calc_batch(1));
 SELECT calc_stream_create('t', NULL);
 SELECT calc_stream_create('t', calc_tumble('1 s', fill => true));
 SELECT calc_stream_create('t', calc_batch(1), format => 'yaml');
-SELECT calc_stream_create('t', calc_batch(1), value_type => 'calc');
 SELECT calc_stream_create('t', calc_batch(1), value_type => 'int); DROP TABLE long; --');
 SELECT calc_stream_create('t', calc_batch(1), lateness => '-1 s');
 SELECT calc_stream_create('t', calc_batch(1), lateness => '1 month');
@@ -158,9 +157,9 @@ EXCEPTION WHEN OTHERS THEN
     RETURN SQLERRM;
 END $$;
 SELECT flush_with(change) FROM (VALUES
-    ('UPDATE numbers_calc_open SET state = set_byte(state, 0, 2)'),
+    ('UPDATE numbers_calc_open SET state = set_byte(state, 0, 3)'),
     ('UPDATE numbers_calc_open SET state = set_byte(state, 1, 1)'),
-    ('UPDATE numbers_calc_open SET state = set_byte(state, 2, 127)'),
+    ('UPDATE numbers_calc_open SET state = set_byte(state, 3, 127)'),
     ('UPDATE numbers_calc_open SET state = substr(state, 1, 50)'),
     ('UPDATE numbers_calc_open SET state = state || state'),
     ('UPDATE numbers_calc_progress SET watermark = ''infinity'''),

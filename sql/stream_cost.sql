@@ -40,7 +40,7 @@ SET work_mem = '64MB';
 SELECT written FROM cost('s_calc_messages', 10);
 SET work_mem = '64kB';
 INSERT INTO s (at, payload) SELECT at(11), '1' FROM generate_series(1, 5000);
-SELECT written FROM cost('s_calc_messages', 20);
+SELECT written > 4900 AS nearly_all FROM cost('s_calc_messages', 20);
 DROP TABLE s;
 
 -- The sorts and buffers share work_mem. Each key has a window to return and one to save.

@@ -23,7 +23,7 @@ INSERT INTO x (payload) VALUES
     (E'<?xml version="1.0"?>\n<?xml-stylesheet href="s"?> <!-- <!DOCTYPE -->\n<a/><!-- end -->'),
     ('<p:a xmlns:p="urn:p" xmlns="urn:d"><b><![CDATA[<?xml ]>]]></b></p:a>'),
     ('<!DOCTYPE a SYSTEM "a>b.dtd"><a/>'),
-    ($$<!DOCTYPE a [<!-- it's ]> --><!ENTITY co 'Tom "&amp;" Co]>'><!ENTITY b "<b c='&co;'>&co;</b>">]>
+    ($$<!DOCTYPE a [<!-- it's ]> --><!ENTITY co 'Tom "&amp;" Co]>'><!ENTITY b "by &co;">]>
      <a d="'>&co;">&b;&co;<![CDATA[&co;]]></a>$$);
 SELECT payload, payload::xml IS DOCUMENT FROM calc_stream_poll('x');
 

@@ -4,34 +4,30 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "catalog/pg_collation.h"
+#include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
 #include "utils/builtins.h"
-#include "utils/timestamp.h"
+#include "utils/lsyscache.h"
 
 #include "aggregate/row.h"
 #include "argument.h"
 #include "stream/stream.h"
 
-typedef enum CreateArgument
-{
-	ARG_NAME,
-	ARG_POLICY,
-	ARG_FORMAT,
-	ARG_VALUE_TYPE,
-	ARG_LATENESS
-} CreateArgument;
+PG_FUNCTION_INFO_V1(calc_stream_create);
+PG_FUNCTION_INFO_V1(calc_stream_create_filled);
+PG_FUNCTION_INFO_V1(calc_stream_create_limited);
 
-static const char *const argument_names[] = {"name", "policy", "format", "value_type", "lateness"};
+#define ARG_NAME 0
+#define ARG_POLICY 1
 
-static const char events_up_to_value[] = "CREATE TABLE {0} ("
-										 " key text DEFAULT '',"
-										 " at timestamptz NOT NULL DEFAULT clock_timestamp(),"
-										 " value";
-
-static const char events_after_payload[] =
-	" seq bigint GENERATED ALWAYS AS IDENTITY,"
-	" PRIMARY KEY (at, seq),"
-	" CHECK ({ext}.calc_stream_admits(key, at, value, id, payload)))";
+#define EVENTS_TABLE                                                                               \
+	"CREATE TABLE %s (key text DEFAULT '', at timestamptz NOT NULL DEFAULT clock_timestamp(),"     \
+	" value %s, id text, payload %s, seq bigint GENERATED ALWAYS AS IDENTITY, PRIMARY KEY (at, seq))"
 
 /* A key may be too long for a btree, so indexes have its hash or its start. */
 static const char parts[] =
@@ -73,48 +69,121 @@ value_type_name(const char *given)
 	int32 typmod;
 
 	parseTypeString(given, &type, &typmod, RAISE_ERRORS);
-	if (!row_takes_value_type(type))
+	if (!row_takes_value_type(type) && getBaseType(type) != extension_type("calc"))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("value_type cannot be %s", format_type_be(type)),
-				errhint("Use a number type, text or jsonb."));
+				errhint("Use a number type, text, jsonb or calc."));
 	return format_type_extended(type, typmod,
 								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
 }
 
-PG_FUNCTION_INFO_V1(calc_stream_create);
-Datum
-calc_stream_create(PG_FUNCTION_ARGS)
+static Var *
+column_var(Oid relid, const char *name)
 {
+	AttrNumber number = get_attnum(relid, name);
+	Var *var = makeVar(1, number, InvalidOid, -1, InvalidOid, 0);
+
+	get_atttypetypmodcoll(relid, number, &var->vartype, &var->vartypmod, &var->varcollid);
+	return var;
+}
+
+/*
+ * Built as a tree, as the parser would prefer any overload with exact types.  It
+ * is NOT VALID, so that it judges new events alone, and no dump fails on it.
+ */
+static void
+add_check(Oid relid)
+{
+	static const Oid signature[] = {OIDOID, TEXTOID, TIMESTAMPTZOID, ANYOID, TEXTOID, ANYOID};
+	static const char *const columns[] = {"tableoid", "key", "at", "value", "id", "payload"};
+	Relation events = table_open(relid, AccessExclusiveLock);
+	Constraint *check = makeNode(Constraint);
+	List *args = NIL;
+
+	for (Size i = 0; i < lengthof(columns); i++)
+		args = lappend(args, column_var(relid, columns[i]));
+	check->contype = CONSTR_CHECK;
+	check->cooked_expr = nodeToString(
+		makeFuncExpr(extension_function("calc_stream_admits_event", lengthof(signature), signature),
+					 BOOLOID, args, InvalidOid, DEFAULT_COLLATION_OID, COERCE_EXPLICIT_CALL));
+	check->skip_validation = true;
+	set_constraint_enforced(check);
+	AddRelationNewConstraints(events, NIL, list_make1(check), false, true, false, NULL);
+	table_close(events, NoLock);
+	CommandCounterIncrement();
+}
+
+/* An id comes from a sequence, so that a rollback cannot hand it to another window. */
+Oid
+stream_finish_layout(Store *draft, const StreamSettings *settings)
+{
+	store_run(
+		"%s",
+		store_expand(
+			draft,
+			"ALTER TABLE {4} ADD window_id bigint GENERATED ALWAYS AS IDENTITY;"
+			"CREATE TRIGGER calc_truncate AFTER TRUNCATE ON {0} EXECUTE FUNCTION {ext}.calc_stream_truncate()"));
+	store_find_parts(draft);
+	add_check(draft->relids[0]);
+	stream_save_settings(draft, settings);
+	return store_finish(draft);
+}
+
+/* format_arg is the first of (format, value_type, lateness). */
+static Datum
+create_stream(FunctionCallInfo fcinfo, int format_arg, NullableDatum fill_for,
+			  NullableDatum max_ahead)
+{
+	static const char *const names[] = {"format", "value_type", "lateness"};
+	const StreamSettings *settings;
 	const char *payload_type;
 	const char *value_type;
-	Store *store;
+	Store *draft;
 	StoreScope scope;
 	Oid relid;
 
-	for (int i = 0; i < (int) lengthof(argument_names); i++)
-		check_not_null(PG_ARGISNULL(i), argument_names[i]);
-	if (policy_decode(PG_GETARG_DATUM(ARG_POLICY), CurrentMemoryContext)->fill)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("a stream cannot have a policy with fill"),
-				errdetail("It never knows which window is a key's last."),
-				errhint("Leave fill out, or use calc_windows() in a query."));
-	lateness_in_usecs(PG_GETARG_INTERVAL_P(ARG_LATENESS));
-	payload_type = payload_type_name(text_to_cstring(PG_GETARG_TEXT_PP(ARG_FORMAT)));
-	value_type = value_type_name(text_to_cstring(PG_GETARG_TEXT_PP(ARG_VALUE_TYPE)));
+	check_not_null(PG_ARGISNULL(ARG_NAME), "name");
+	check_not_null(PG_ARGISNULL(ARG_POLICY), "policy");
+	for (int i = 0; i < (int) lengthof(names); i++)
+		check_not_null(PG_ARGISNULL(format_arg + i), names[i]);
+	require_extension_update("calc_stream_create()");
+	settings = stream_check_settings(
+		ROW(fcinfo->args[ARG_POLICY], fcinfo->args[format_arg + 2], fill_for, max_ahead),
+		CurrentMemoryContext);
+	payload_type = payload_type_name(text_to_cstring(PG_GETARG_TEXT_PP(format_arg)));
+	value_type = value_type_name(text_to_cstring(PG_GETARG_TEXT_PP(format_arg + 1)));
 
-	store = store_draft(PG_GETARG_TEXT_PP(ARG_NAME));
-	scope = store_enter(store);
-	store_add_part(store, "progress");
-	store_add_part(store, "open");
-	store_add_part(store, "messages");
-	store_add_part(store, "ready");
-	store_add_setting(store, extension_type("calc_policy"), PG_GETARG_DATUM(ARG_POLICY), false);
-	store_add_setting(store, INTERVALOID, PG_GETARG_DATUM(ARG_LATENESS), false);
-
-	store_run(psprintf("%s %s, id text, payload %s, %s", store_expand(store, events_up_to_value),
-					   value_type, payload_type, store_expand(store, events_after_payload)));
-	store_run(store_expand(store, parts));
-	relid = store_finish(store, STREAM_KIND);
+	draft = store_draft(PG_GETARG_TEXT_PP(ARG_NAME), STORE_STREAM);
+	scope = store_enter(draft);
+	store_add_part(draft, "progress");
+	store_add_part(draft, "open");
+	store_add_part(draft, "messages");
+	store_add_part(draft, "ready");
+	store_run(EVENTS_TABLE, draft->names[0], value_type, payload_type);
+	store_run("%s", store_expand(draft, parts));
+	relid = stream_finish_layout(draft, settings);
 	store_leave(scope);
 	PG_RETURN_OID(relid);
+}
+
+static const NullableDatum not_given = {.isnull = true};
+
+Datum
+calc_stream_create(PG_FUNCTION_ARGS)
+{
+	return create_stream(fcinfo, 2, not_given, not_given);
+}
+
+/* (name, policy, fill_for, format, value_type, lateness, max_ahead) */
+Datum
+calc_stream_create_filled(PG_FUNCTION_ARGS)
+{
+	return create_stream(fcinfo, 3, fcinfo->args[2], fcinfo->args[6]);
+}
+
+/* (name, policy, max_ahead, format, value_type, lateness) */
+Datum
+calc_stream_create_limited(PG_FUNCTION_ARGS)
+{
+	return create_stream(fcinfo, 3, not_given, fcinfo->args[2]);
 }

@@ -1,35 +1,39 @@
 /*
  * key_pass.c
- *	  What a poll does for one key: resume its engine, feed it, advance it and save it.
+ *	  What a step does for one key: resume its engine, feed it, advance it and save it.
  *
  * Only one key is in memory at a time.  A key with anything open has exactly
- * one head piece in the table, which is due no later than its other pieces.
- * The head alone has a spool: the id of the key's messages, or zero.
+ * one head in the table.  The head alone has a spool: the id of the key's
+ * messages, or zero.  Its other pieces are never due, and are found by number.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 
+#include "calc/convert.h"
 #include "calc/stored.h"
 #include "stream/key_pass.h"
+#include "text_equal.h"
+#include "window/saved.h"
+#include "window/trailing.h"
 
 /* An engine, and the messages that its windows hold. */
-typedef struct Lane
+typedef struct OpenWindows
 {
 	KeyPass *pass;
 	Engine engine;
 	Spool spool;
-} Lane;
+} OpenWindows;
 
 struct KeyPass
 {
 	Stream *stream;
 	Output *output;
 	Timestamp from;
-	Timestamp to;
-	bool others_are_open; /* whether the table has any head that is not due */
+	Timestamp until;
+	bool others_are_open; /* whether the table has any head that was not taken */
+	PieceTable piece_table;
 	Inserter pieces;
 	Inserter messages;
 
@@ -37,86 +41,31 @@ struct KeyPass
 	MemoryContext per_key;
 	const text *key;
 	bool has_head; /* or is known to have none */
-	Lane main;
-	bool has_late_lane;
-	Lane late; /* for the windows that the watermark had passed */
+	bool was_due;
+	bool is_settled; /* its late events are over */
+	OpenWindows main;
+	bool has_late;
+	OpenWindows late; /* those that the watermark had passed */
 };
 
-KeyPass *
-key_pass_create(Stream *stream, Output *output, Timestamp from, Timestamp to)
+static void
+insert_piece(KeyPass *pass, Timestamp due, int64 number, int64 events, NullableDatum spool,
+			 const bytea *state)
 {
-	static const Statement any_open = {"SELECT FROM {2} WHERE due > $1 ORDER BY due LIMIT 1",
-									   {TIMESTAMPTZOID}};
-	KeyPass *pass = palloc(sizeof(KeyPass));
-
-	*pass = (KeyPass){.stream = stream,
-					  .output = output,
-					  .from = from,
-					  .to = to,
-					  .others_are_open =
-						  stream_run(stream, &any_open, ROW({TimestampTzGetDatum(to)}), NULL, NULL),
-					  .per_key = AllocSetContextCreate(CurrentMemoryContext, "stream key",
-													   ALLOCSET_DEFAULT_SIZES)};
-	inserter_begin(
-		&pass->pieces, stream,
-		"INSERT INTO {2} (due, number, events, spool, key, state) TABLE new_rows",
-		(Oid[MAX_COLUMNS]){TIMESTAMPTZOID, INT8OID, INT8OID, INT8OID, TEXTOID, BYTEAOID});
-	spool_begin_table(&pass->messages, stream);
-	return pass;
+	inserter_add(&pass->pieces,
+				 ROW({TimestampTzGetDatum(due)}, {Int64GetDatum(number)}, {Int64GetDatum(events)},
+					 spool, pointer_or_null(due == DT_NOBEGIN ? NULL : pass->key),
+					 pointer_or_null(state)));
 }
 
-static void
-output_from_lane(const Window *window, void *argument)
+static int64
+put_piece(const bytea *state, int64 events, void *argument)
 {
-	Lane *lane = argument;
-	bool is_batch = lane->engine.policy->is_batch;
+	KeyPass *pass = argument;
+	int64 number = stream_next_number(pass->stream);
 
-	/* A batch has all that came before it closed, whatever their times. */
-	output_window(lane->pass->output, lane->pass->key, window, &lane->spool,
-				  is_batch ? (Span){DT_NOBEGIN, DT_NOEND} : window->span);
-	if (is_batch)
-		spool_release(&lane->spool, DT_NOEND);
-}
-
-/* For a lane whose engine has just been initialised. */
-static void
-connect_lane(Lane *lane, KeyPass *pass)
-{
-	lane->pass = pass;
-	lane->engine.sink = output_from_lane;
-	lane->engine.sink_argument = lane;
-	spool_init(&lane->spool, &pass->messages, pass->per_key);
-}
-
-static void
-feed_lane(Lane *lane, const Event *event, const Message *message)
-{
-	Engine *engine = &lane->engine;
-	Timestamp open_before = engine->open_from;
-
-	if (event->row.key.at < engine->open_from)
-		return;
-	engine_approach(engine, event->row.key.at);
-	if (engine->open_from != open_before)
-		spool_release(&lane->spool, engine->open_from);
-	if (message->payload != NULL)
-		spool_add(&lane->spool, message);
-	engine_add(engine, event);
-}
-
-static void
-advance_lane(Lane *lane, Timestamp watermark)
-{
-	engine_advance(&lane->engine, watermark);
-	spool_release(&lane->spool, lane->engine.open_from);
-}
-
-static void
-end_late_lane(KeyPass *pass)
-{
-	if (pass->has_late_lane)
-		advance_lane(&pass->late, DT_NOEND);
-	pass->has_late_lane = false;
+	insert_piece(pass, DT_NOBEGIN, number, events, (NullableDatum){.isnull = true}, state);
+	return number;
 }
 
 static void
@@ -132,9 +81,97 @@ load_piece(KeyPass *pass, NullableDatum state, NullableDatum spool)
 }
 
 static void
-read_head(const Datum *values, const bool *nulls, void *pass)
+read_piece(const Datum *values, const bool *nulls, void *pass)
 {
 	load_piece(pass, (NullableDatum){values[0], nulls[0]}, (NullableDatum){values[1], nulls[1]});
+}
+
+static void
+take_piece(int64 number, void *argument)
+{
+	KeyPass *pass = argument;
+	Statement take = {
+		TAKE_ROWS(pass->stream, "state, spool", "{2}", "due = '-infinity' AND number = $1"),
+		.parameters = {INT8OID}, .columns = {BYTEAOID, INT8OID}};
+
+	if (store_execute(pass->stream->store, &take, ROW({Int64GetDatum(number)}), read_piece, pass) !=
+		1)
+		store_damaged(pass->stream->store);
+}
+
+KeyPass *
+key_pass_create(Stream *stream, Output *output, Timestamp from, Timestamp until, Timestamp due_by)
+{
+	static const Statement any_open = {"SELECT FROM {2} WHERE due > $1 ORDER BY due LIMIT 1",
+									   {TIMESTAMPTZOID}};
+	KeyPass *pass = palloc(sizeof(KeyPass));
+
+	*pass = (KeyPass){
+		.stream = stream,
+		.output = output,
+		.from = from,
+		.until = until,
+		.others_are_open =
+			due_by != DT_NOEND && store_execute(stream->store, &any_open,
+												ROW({TimestampTzGetDatum(due_by)}), NULL, NULL) > 0,
+		.piece_table = {take_piece, put_piece, pass},
+		.per_key =
+			AllocSetContextCreate(CurrentMemoryContext, "stream key", ALLOCSET_DEFAULT_SIZES)};
+	inserter_begin(
+		&pass->pieces, stream,
+		"INSERT INTO {2} (due, number, events, spool, key, state) TABLE new_rows",
+		(Oid[MAX_COLUMNS]){TIMESTAMPTZOID, INT8OID, INT8OID, INT8OID, TEXTOID, BYTEAOID});
+	spool_begin_table(&pass->messages, stream);
+	return pass;
+}
+
+static void
+output_with_messages(const Window *window, void *argument)
+{
+	OpenWindows *open = argument;
+	PolicyType type = open->engine.policy->type;
+	KeyRange messages = {{window->span.start, PG_INT64_MIN}, {window->span.end - 1, PG_INT64_MAX}};
+
+	/* A batch has all that came before it closed, whatever their times. */
+	if (type == POLICY_BATCH)
+		messages = (KeyRange){{DT_NOBEGIN, PG_INT64_MIN}, {DT_NOEND, PG_INT64_MAX}};
+	else if (type == POLICY_TRAILING)
+		messages = (KeyRange){window->first_key, window->last_key};
+	output_window(open->pass->output, open->pass->key, window, &open->spool, messages);
+	if (type == POLICY_BATCH)
+		spool_release(&open->spool, DT_NOEND);
+}
+
+/* For an engine that has just been initialised. */
+static void
+connect_engine(OpenWindows *open, KeyPass *pass)
+{
+	open->pass = pass;
+	open->engine.sink = output_with_messages;
+	open->engine.sink_argument = open;
+	open->engine.pieces = &pass->piece_table;
+	spool_init(&open->spool, &pass->messages, pass->per_key);
+}
+
+static void
+feed(OpenWindows *open, const Event *event, const Message *message)
+{
+	Engine *engine = &open->engine;
+	Timestamp open_before = engine->open_from;
+
+	engine_approach(engine, event->row.key.at);
+	if (engine->open_from != open_before)
+		spool_release(&open->spool, engine->open_from);
+	if (message->payload != NULL && event->row.key.at >= engine->open_from)
+		spool_add(&open->spool, message);
+	engine_add(engine, event);
+}
+
+static void
+advance(OpenWindows *open, Timestamp watermark)
+{
+	engine_advance(&open->engine, watermark);
+	spool_release(&open->spool, open->engine.open_from);
 }
 
 static void
@@ -147,27 +184,34 @@ fetch_head(KeyPass *pass)
 		{BYTEAOID, INT8OID}};
 
 	if (!pass->has_head && pass->others_are_open)
-		stream_run(pass->stream, &take_head, ROW(pointer_or_null(pass->key)), read_head, pass);
+		store_execute(pass->stream->store, &take_head, ROW(pointer_or_null(pass->key)), read_piece,
+					  pass);
 	pass->has_head = true;
+}
+
+static void
+end_late_events(KeyPass *pass)
+{
+	if (pass->is_settled)
+		return;
+	pass->is_settled = true;
+	if (pass->has_late)
+		advance(&pass->late, DT_NOEND);
+	engine_settle(&pass->main.engine, pass->until, pass->was_due);
 }
 
 static void
 save_key(KeyPass *pass)
 {
-	List *pieces = engine_save(&pass->main.engine);
-	Timestamp due = pieces != NIL ? engine_next_due(&pass->main.engine) : DT_NOEND;
-	int64 spool = spool_store(&pass->main.spool);
-	ListCell *cell;
+	int64 events;
+	const bytea *head = engine_save(&pass->main.engine, &events);
 
-	foreach(cell, pieces)
+	if (head != NULL)
 	{
-		const SavedPiece *piece = lfirst(cell);
+		int64 spool = spool_store(&pass->main.spool);
 
-		inserter_add(&pass->pieces, ROW({TimestampTzGetDatum(due)},
-										{Int64GetDatum(stream_next_number(pass->stream))},
-										{Int64GetDatum(piece->events)},
-										{Int64GetDatum(spool), .isnull = cell != list_head(pieces)},
-										pointer_or_null(pass->key), pointer_or_null(piece->state)));
+		insert_piece(pass, engine_next_due(&pass->main.engine), stream_next_number(pass->stream),
+					 events, (NullableDatum){Int64GetDatum(spool)}, head);
 	}
 }
 
@@ -180,85 +224,111 @@ end_key(KeyPass *pass)
 		return;
 	caller = MemoryContextSwitchTo(pass->per_key);
 	fetch_head(pass);
-	end_late_lane(pass);
-	advance_lane(&pass->main, pass->to);
+	end_late_events(pass);
+	advance(&pass->main, pass->until);
 	save_key(pass);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(pass->per_key);
 }
 
-static bool
-same_key(const text *a, const text *b)
-{
-	if (a == NULL || b == NULL)
-		return a == b;
-	return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
-		   memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0;
-}
-
 static void
-turn_to_key(KeyPass *pass, const text *key)
+turn_to_key(KeyPass *pass, const text *key, Timestamp watermark)
 {
-	if (pass->has_key && same_key(pass->key, key))
+	if (pass->has_key && text_or_null_equal(pass->key, key))
 		return;
 	end_key(pass);
 
 	pass->has_key = true;
-	pass->has_head = false;
+	pass->has_head = pass->was_due = pass->is_settled = pass->has_late = false;
 	pass->key =
 		key ? memcpy(MemoryContextAlloc(pass->per_key, VARSIZE_ANY(key)), key, VARSIZE_ANY(key))
 			: NULL;
-	engine_init(&pass->main.engine, pass->stream->policy, pass->from, pass->per_key);
-	if (pass->to == DT_NOEND)
+	engine_init(&pass->main.engine, pass->stream->settings->policy, watermark, pass->per_key);
+	pass->main.engine.fill_for = pass->stream->settings->fill_for;
+	if (pass->until == DT_NOEND)
 		engine_start_flush(&pass->main.engine);
-	connect_lane(&pass->main, pass);
+	connect_engine(&pass->main, pass);
 }
 
+/* A poll in the middle of a restore may have moved the watermark past windows that came later. */
 void
-key_pass_add_piece(KeyPass *pass, const text *key, NullableDatum state, NullableDatum spool)
+key_pass_add_piece(KeyPass *pass, const text *key, Timestamp due, NullableDatum state,
+				   NullableDatum spool)
 {
-	turn_to_key(pass, key);
+	turn_to_key(pass, key,
+				policy_has_grid(pass->stream->settings->policy) ? Min(pass->from, due - 1)
+																: pass->from);
+	pass->was_due = true;
 	load_piece(pass, state, spool);
 }
 
-static struct varlena *
-calc_of_row(const CalcRow *row)
+/* No CHECK can see a key's other events, so one that would not combine with them is made to. */
+static Calc *
+conform_calc(Engine *engine, Calc *calc, CalcKey key)
 {
+	if (engine->calc_kind == KIND_NONE)
+		engine->calc_kind = calc->kind;
+	if (engine->calc_keyed_by == 0 && calc_has_ends(calc))
+		engine->calc_keyed_by = calc->keyed_by != 0 ? calc->keyed_by : KEYED_BY_AT | KEYED_BY_SEQ;
+	calc = calc_with_kind(calc, engine->calc_kind);
+	calc_set_keyed_by(calc, engine->calc_keyed_by, key);
+	return calc;
+}
+
+/* The message takes the event's value with it. */
+static Message
+message_of_event(Event *event, const text *payload)
+{
+	Message message = {.key = event->row.key, .id = event->id, .payload = payload};
 	Calc calc;
 
-	if (row->value.tag == VALUE_ABSENT)
-		return NULL;
+	if (payload == NULL)
+		return message;
 	calc_init(&calc);
-	return (struct varlena *) DatumGetPointer(calc_pack(calc_add(&calc, row)));
+	if (event->calc != NULL || event->row.value.tag != VALUE_ABSENT)
+		message.calc = (struct varlena *) DatumGetPointer(
+			calc_pack(event->calc != NULL ? event->calc : calc_add(&calc, &event->row)));
+	event->calc = NULL;
+	event->row.value = value_absent();
+	return message;
+}
+
+static void
+feed_late_windows(KeyPass *pass, const Event *event, const Message *message)
+{
+	if (!pass->has_late)
+	{
+		engine_init_late(&pass->late.engine, &pass->main.engine);
+		connect_engine(&pass->late, pass);
+		pass->has_late = true;
+	}
+	feed(&pass->late, event, message);
 }
 
 void
-key_pass_add_event(KeyPass *pass, const text *key, CalcRow row, const text *id, const text *payload)
+key_pass_add_event(KeyPass *pass, const text *key, Event *event, Calc *calc, const text *payload)
 {
-	Event event = {.row = row, .has_id = true, .id = id};
-	Message message = {.key = row.key, .id = id, .payload = payload};
+	Engine *engine = &pass->main.engine;
+	Message message;
 
-	if (payload != NULL)
-	{
-		message.calc = calc_of_row(&row);
-		event.row.value = value_absent();
-	}
-	turn_to_key(pass, key);
+	turn_to_key(pass, key, pass->from);
 	fetch_head(pass);
+	if (calc != NULL)
+		event->calc = conform_calc(engine, calc, event->row.key);
+	message = message_of_event(event, payload);
 
-	if (row.key.at >= pass->from || pass->stream->policy->is_batch)
-		end_late_lane(pass);
-	else
+	if (engine->policy->type == POLICY_TRAILING && trailing_is_late(engine, event->row.key))
 	{
-		if (!pass->has_late_lane)
-		{
-			engine_init_late(&pass->late.engine, &pass->main.engine);
-			connect_lane(&pass->late, pass);
-			pass->has_late_lane = true;
-		}
-		feed_lane(&pass->late, &event, &message);
+		if (payload != NULL)
+			spool_add(&pass->main.spool, &message);
+		trailing_add_late(engine, event);
+		return;
 	}
-	feed_lane(&pass->main, &event, &message);
+	if (policy_has_grid(engine->policy) && event->row.key.at < engine->watermark)
+		feed_late_windows(pass, event, &message);
+	else
+		end_late_events(pass);
+	feed(&pass->main, event, &message);
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * output.c
- *	  The rows that a poll returns.
+ *	  Closed windows: making their rows, ordering them, and keeping them ready.
  *
  * A row is either returned or kept in the table of ready windows, in the
  * transaction that closed its window.  No payload exceeds MAX_PAYLOAD_BYTES.
@@ -10,6 +10,7 @@
 #include "catalog/pg_collation.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
+#include "nodes/execnodes.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
@@ -19,11 +20,10 @@
 #include "stream/sorter.h"
 
 /* Those of the result, and then the number that orders rows of one end and key. */
-#define COLUMNS "key, window_start, window_end, reason, events, calc, first_id, payload, number"
+#define COLUMNS WINDOW_COLUMNS ", number"
 #define COLUMN_TYPES(stream)                                                                       \
 	{                                                                                              \
-		TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID, TEXTOID, INT8OID, (stream)->calc_type, TEXTOID,   \
-			TEXTOID, INT8OID                                                                       \
+		WINDOW_TYPES(stream), INT8OID                                                              \
 	}
 #define COLUMN_KEY 0
 #define COLUMN_END 2
@@ -33,6 +33,7 @@ struct Output
 {
 	Stream *stream;
 	Sorter rows;
+	int64 count;
 };
 
 /* The row that is being filled with a window's messages. */
@@ -57,6 +58,7 @@ output_begin(Stream *stream)
 	Output *output = palloc(sizeof(Output));
 
 	output->stream = stream;
+	output->count = 0;
 	sorter_begin(&output->rows, (Oid[MAX_COLUMNS]) COLUMN_TYPES(stream),
 				 (int[SORT_KEYS]){COLUMN_END, COLUMN_KEY, COLUMN_NUMBER}, DEFAULT_COLLATION_OID,
 				 OUTPUT_SORT_KB);
@@ -84,6 +86,7 @@ finish_row(Draft *draft, int64 events, const Calc *calc)
 				   {Int64GetDatum(stream_next_number(draft->output->stream))}));
 	if (payload != NULL)
 		pfree(payload);
+	draft->output->count++;
 	draft->events_left -= events;
 	draft->messages = 0;
 }
@@ -128,7 +131,8 @@ add_message(const Message *message, void *argument)
 }
 
 void
-output_window(Output *output, const text *key, const Window *window, Spool *spool, Span messages)
+output_window(Output *output, const text *key, const Window *window, Spool *spool,
+			  KeyRange messages)
 {
 	Draft draft = {.output = output,
 				   .key = key,
@@ -144,42 +148,65 @@ output_window(Output *output, const text *key, const Window *window, Spool *spoo
 			   draft.messages > 0 ? calc_merge(draft.calc, window->calc) : window->calc);
 }
 
-/* The result can outlive the transaction, so it must not point to deleted TOAST rows. */
+int64
+output_count(const Output *output)
+{
+	return output->count;
+}
+
 static void
 add_ready_row(const Datum *values, const bool *nulls, void *argument)
 {
 	Sorter *rows = argument;
+	Datum copy[MAX_COLUMNS];
 	NullableDatum row[MAX_COLUMNS];
 
+	detoast_row(rows->columns, values, nulls, copy);
 	for (int i = 0; i <= COLUMN_NUMBER; i++)
-		row[i] = TupleDescAttr(rows->columns, i)->attlen == -1
-					 ? pointer_or_null(varlena_or_null(values, nulls, i))
-					 : (NullableDatum){values[i], nulls[i]};
+		row[i] = (NullableDatum){copy[i], nulls[i]};
 	sorter_add(rows, row);
 }
 
-void
-output_end(Output *output, int64 max_rows, ReturnSetInfo *result)
+/* To the result, or if there is none to the table of ready windows. */
+static void
+drain(Output *output, ReturnSetInfo *result)
 {
-	Stream *stream = output->stream;
-	Statement take_ready = {"DELETE FROM {4} WHERE number = ANY (ARRAY("
-							" SELECT number FROM {4} ORDER BY window_end, left(key, 200), number"
-							" LIMIT $1)) RETURNING " COLUMNS,
-							{INT8OID},
-							COLUMN_TYPES(stream)};
 	Inserter ready;
 	TupleTableSlot *row;
 
-	stream_run(stream, &take_ready, ROW({Int64GetDatum(max_rows)}), add_ready_row, &output->rows);
-	inserter_begin(&ready, stream, "INSERT INTO {4} (" COLUMNS ") TABLE new_rows",
-				   take_ready.columns);
-	for (int64 count = 0; (row = sorter_next(&output->rows)) != NULL; count++)
+	inserter_begin(&ready, output->stream, "INSERT INTO {4} (" COLUMNS ") TABLE new_rows",
+				   (Oid[MAX_COLUMNS]) COLUMN_TYPES(output->stream));
+	while ((row = sorter_next(&output->rows)) != NULL)
 	{
-		if (count < max_rows)
+		if (result != NULL)
 			tuplestore_putvalues(result->setResult, result->setDesc, row->tts_values,
 								 row->tts_isnull);
 		else
 			tuplestore_puttupleslot(ready.rows, row);
 	}
 	inserter_end(&ready);
+}
+
+void
+output_end(Output *output, NullableDatum keys, int64 max_rows, ReturnSetInfo *result)
+{
+	Stream *stream = output->stream;
+	Statement take_ready = {stream->read_only ? "SELECT " COLUMNS " FROM {4} WHERE " KEY_IS_WANTED
+											  : "DELETE FROM {4} WHERE " IS_AMONG_OLDEST
+												" RETURNING " COLUMNS,
+							{TEXTARRAYOID, INT8OID},
+							COLUMN_TYPES(stream),
+							.keeps_snapshot = stream->read_only};
+
+	/* A window that is ready has its id, so it leaves that table only to be returned. */
+	if (max_rows != NO_LIMIT)
+	{
+		drain(output, NULL);
+		if (max_rows == 0)
+			return;
+		output = output_begin(stream);
+	}
+	store_execute(stream->store, &take_ready, ROW(keys, {Int64GetDatum(max_rows)}), add_ready_row,
+				  &output->rows);
+	drain(output, result);
 }

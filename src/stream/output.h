@@ -1,13 +1,24 @@
 /*
  * output.h
- *	  The rows that a poll returns: making them, ordering them, and holding some back.
+ *	  Closed windows: making their rows, ordering them, and keeping them ready.
  */
 #ifndef COMBINE_CALC_OUTPUT_H
 #define COMBINE_CALC_OUTPUT_H
 
+#include "nodes/execnodes.h"
+
 #include "stream/spool.h"
 
 #define NO_LIMIT PG_INT64_MAX
+
+#define WINDOW_COLUMNS "key, window_start, window_end, reason, events, calc, first_id, payload"
+#define WINDOW_TYPES(stream)                                                                       \
+	TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID, TEXTOID, INT8OID, (stream)->calc_type, TEXTOID, TEXTOID
+
+/* Of the ready windows whose keys are wanted, the first $2 that no other transaction is taking. */
+#define IS_AMONG_OLDEST                                                                            \
+	"number = ANY (ARRAY(SELECT number FROM {4} WHERE " KEY_IS_WANTED                              \
+	" ORDER BY window_end, left(key, 200), number LIMIT $2 FOR UPDATE SKIP LOCKED))"
 
 typedef struct Output Output;
 
@@ -15,9 +26,10 @@ extern Output *output_begin(Stream *stream);
 
 /* The window's messages are those of the spool within `messages`.  key may be NULL. */
 extern void output_window(Output *output, const text *key, const Window *window, Spool *spool,
-						  Span messages);
+						  KeyRange messages);
+extern int64 output_count(const Output *output);
 
-/* Returns the first rows, among these and those held back earlier, and holds back the rest. */
-extern void output_end(Output *output, int64 max_rows, ReturnSetInfo *result);
+/* Returns the first rows, among these and the ready ones of those keys.  The rest become ready. */
+extern void output_end(Output *output, NullableDatum keys, int64 max_rows, ReturnSetInfo *result);
 
 #endif /* COMBINE_CALC_OUTPUT_H */

@@ -7,7 +7,7 @@
 
 #include "utils/tuplesort.h"
 
-#include "stream/stream.h"
+#include "stream/inserter.h"
 
 #define SORT_KEYS 3
 

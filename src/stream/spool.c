@@ -4,8 +4,7 @@
  *
  * Those whose windows close in the poll that found them pass through memory
  * alone.  The rest, and any beyond SPOOL_KB, are written to a table once, and
- * not touched again until a window is due.  Reads use one place or the other,
- * never both.
+ * not touched again until a window is due.  A peek writes none.
  */
 #include "postgres.h"
 
@@ -18,7 +17,8 @@
 
 typedef struct Reading
 {
-	const Store *store;
+	const Spool *spool;
+	int next; /* among the recent ones */
 	MessageReader reader;
 	void *argument;
 } Reading;
@@ -67,12 +67,12 @@ spool_add(Spool *spool, const Message *message)
 	MemoryContextSwitchTo(caller);
 
 	spool->recent_bytes += GetMemoryChunkSpace(copy);
-	if (spool->recent_bytes > (Size) SPOOL_KB * 1024)
+	if (spool->recent_bytes > (Size) SPOOL_KB * 1024 && !spool->table->stream->read_only)
 		spool_store(spool);
 }
 
 static int
-count_recent_before(const Spool *spool, Timestamp at)
+count_recent_before(const Spool *spool, CalcKey key)
 {
 	int from = 0;
 	int to = list_length(spool->recent);
@@ -81,7 +81,7 @@ count_recent_before(const Spool *spool, Timestamp at)
 	{
 		int middle = from + (to - from) / 2;
 
-		if (((Message *) list_nth(spool->recent, middle))->key.at < at)
+		if (calc_key_compare(((Message *) list_nth(spool->recent, middle))->key, key) < 0)
 			from = middle + 1;
 		else
 			to = middle;
@@ -127,41 +127,54 @@ spool_store(Spool *spool)
 }
 
 static void
+read_recent(Reading *reading, CalcKey last)
+{
+	const List *recent = reading->spool->recent;
+
+	for (; reading->next < list_length(recent) &&
+		   calc_key_compare(((Message *) list_nth(recent, reading->next))->key, last) <= 0;
+		 reading->next++)
+		reading->reader(list_nth(recent, reading->next), reading->argument);
+}
+
+static void
 read_stored(const Datum *values, const bool *nulls, void *argument)
 {
-	const Reading *reading = argument;
-	Message message = {.id = varlena_or_null(values, nulls, 0),
-					   .calc = varlena_or_null(values, nulls, 1),
-					   .payload = varlena_or_null(values, nulls, 2)};
+	Reading *reading = argument;
+	Message message = {.key = {DatumGetTimestampTz(values[0]), DatumGetInt64(values[1])},
+					   .id = varlena_or_null(values, nulls, 2),
+					   .calc = varlena_or_null(values, nulls, 3),
+					   .payload = varlena_or_null(values, nulls, 4)};
 
 	if (message.payload == NULL)
-		store_damaged(reading->store);
+		store_damaged(reading->spool->table->stream->store);
+	read_recent(reading, message.key);
 	reading->reader(&message, reading->argument);
 }
 
 void
-spool_read(Spool *spool, Span span, MessageReader reader, void *argument)
+spool_read(Spool *spool, KeyRange range, MessageReader reader, void *argument)
 {
 	Stream *stream = spool->table->stream;
+	Reading reading = {spool, count_recent_before(spool, range.first), reader, argument};
 
-	if (spool->id == 0)
+	if (spool->id != 0)
 	{
-		int to = count_recent_before(spool, span.end);
-
-		for (int i = count_recent_before(spool, span.start); i < to; i++)
-			reader(list_nth(spool->recent, i), argument);
-		return;
+		inserter_flush(spool->table);
+		store_execute(
+			stream->store,
+			&(Statement){
+				"SELECT at, seq, id, calc, payload FROM {3} WHERE spool = $1 AND at BETWEEN $2 AND $4"
+				" AND (at > $2 OR seq >= $3) AND (at < $4 OR seq <= $5) ORDER BY at, seq, number",
+				{INT8OID, TIMESTAMPTZOID, INT8OID, TIMESTAMPTZOID, INT8OID},
+				{TIMESTAMPTZOID, INT8OID, TEXTOID, stream->calc_type, TEXTOID},
+				.keeps_snapshot = stream->read_only},
+			ROW({Int64GetDatum(spool->id)}, {TimestampTzGetDatum(range.first.at)},
+				{Int64GetDatum(range.first.seq)}, {TimestampTzGetDatum(range.last.at)},
+				{Int64GetDatum(range.last.seq)}),
+			read_stored, &reading);
 	}
-	spool_store(spool);
-	inserter_flush(spool->table);
-	stream_run(stream,
-			   &(Statement){"SELECT id, calc, payload FROM {3}"
-							" WHERE spool = $1 AND at >= $2 AND at < $3 ORDER BY at, seq, number",
-							{INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID},
-							{TEXTOID, stream->calc_type, TEXTOID}},
-			   ROW({Int64GetDatum(spool->id)}, {TimestampTzGetDatum(span.start)},
-				   {TimestampTzGetDatum(span.end)}),
-			   read_stored, &(Reading){stream->store, reader, argument});
+	read_recent(&reading, range.last);
 }
 
 void
@@ -171,17 +184,20 @@ spool_release(Spool *spool, Timestamp before)
 		"WITH released AS (DELETE FROM {3} WHERE spool = $1 AND at >= $2 AND at < $3)"
 		" SELECT FROM {3} WHERE spool = $1 AND at >= $3 LIMIT 1",
 		{INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID}};
+	const Stream *stream = spool->table->stream;
 
 	if (spool->recent != NIL && ((Message *) linitial(spool->recent))->key.at < before)
-		drop_recent(spool, count_recent_before(spool, before));
+		drop_recent(spool, count_recent_before(spool, (CalcKey){before, PG_INT64_MIN}));
 	if (spool->id == 0 || before <= spool->released)
 		return;
 
 	inserter_flush(spool->table);
-	if (stream_run(spool->table->stream, &release,
-				   ROW({Int64GetDatum(spool->id)}, {TimestampTzGetDatum(spool->released)},
-					   {TimestampTzGetDatum(before)}),
-				   NULL, NULL) == 0)
+	if (stream->read_only
+			? before == DT_NOEND
+			: store_execute(stream->store, &release,
+							ROW({Int64GetDatum(spool->id)}, {TimestampTzGetDatum(spool->released)},
+								{TimestampTzGetDatum(before)}),
+							NULL, NULL) == 0)
 		spool->id = 0;
 	spool->released = before;
 }

@@ -5,7 +5,7 @@
 #ifndef COMBINE_CALC_SPOOL_H
 #define COMBINE_CALC_SPOOL_H
 
-#include "stream/stream.h"
+#include "stream/inserter.h"
 
 /*
  * A message keeps its own value, and the engine only counts it.  So where a
@@ -18,6 +18,13 @@ typedef struct Message
 	const struct varlena *calc; /* stored form; NULL if it has no value */
 	const text *payload;
 } Message;
+
+/* first <= (at, seq) <= last */
+typedef struct KeyRange
+{
+	CalcKey first;
+	CalcKey last;
+} KeyRange;
 
 typedef struct Spool
 {
@@ -41,7 +48,7 @@ extern void spool_init(Spool *spool, Inserter *table, MemoryContext context);
 extern void spool_add(Spool *spool, const Message *message);
 
 /* In order of (at, seq).  The reader must not run statements. */
-extern void spool_read(Spool *spool, Span span, MessageReader reader, void *argument);
+extern void spool_read(Spool *spool, KeyRange range, MessageReader reader, void *argument);
 
 extern void spool_release(Spool *spool, Timestamp before);
 

@@ -29,8 +29,9 @@ static const Statement facts = {
 	"SELECT (SELECT nullif(watermark, '-infinity') FROM {1}),"
 	" e.count + o.events, (SELECT count(*) FROM {4}), coalesce(o.due, 'infinity'), e.at"
 	" FROM (SELECT count(*), min(at) AS at FROM {0}) e,"
-	" (SELECT coalesce(sum(events), 0)::bigint AS events, min(due) AS due FROM {2}) o",
-	.columns = {TIMESTAMPTZOID, INT8OID, INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID}};
+	" (SELECT coalesce(sum(events), 0)::bigint AS events, min(nullif(due, '-infinity')) AS due FROM {2}) o",
+	.columns = {TIMESTAMPTZOID, INT8OID, INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID},
+	.reads_all = true};
 
 static Timestamp
 next_deadline(Policy *policy, const Datum *values, const bool *nulls)
@@ -49,33 +50,32 @@ return_status(const Datum *values, const bool *nulls, void *argument)
 {
 	const Reading *reading = argument;
 	const Store *store = reading->stream.store;
-	Timestamp deadline = next_deadline(reading->stream.policy, values, nulls);
+	const StreamSettings *settings = reading->stream.settings;
+	Timestamp deadline = next_deadline(settings->policy, values, nulls);
 
 	tuplestore_putvalues(
 		reading->result->setResult, reading->result->setDesc,
-		(Datum[]){ObjectIdGetDatum(store->relids[0]),
-				  PointerGetDatum(reading->stream.policy->stored),
-				  store_setting(store, SETTING_LATENESS, INTERVALOID, NULL), values[FACT_WATERMARK],
+		(Datum[]){ObjectIdGetDatum(store->relids[0]), PointerGetDatum(settings->policy->stored),
+				  settings->given[SETTING_LATENESS].value, values[FACT_WATERMARK],
 				  values[FACT_EVENTS], values[FACT_WINDOWS], TimestampTzGetDatum(deadline)},
 		(bool[]){false, false, false, nulls[FACT_WATERMARK], false, false, deadline == DT_NOEND});
+}
+
+static void
+report_stream(Oid relid, void *result)
+{
+	Reading reading = {.result = result};
+
+	stream_open(&reading.stream, store_open(relid, STORE_STREAM, ACL_SELECT));
+	store_execute(reading.stream.store, &facts, NULL, return_status, &reading);
+	stream_close(&reading.stream);
 }
 
 PG_FUNCTION_INFO_V1(calc_stream_status_rows);
 Datum
 calc_stream_status_rows(PG_FUNCTION_ARGS)
 {
-	Reading reading = {.result = (ReturnSetInfo *) fcinfo->resultinfo};
-	StoreWalk walk = store_walk(STREAM_KIND, ACL_SELECT);
-	Store *store;
-
 	InitMaterializedSRF(fcinfo, 0);
-	while ((store = store_open_next(&walk)) != NULL)
-	{
-		StoreScope scope = store_enter(store);
-
-		stream_init(&reading.stream, store);
-		stream_run(&reading.stream, &facts, NULL, return_status, &reading);
-		store_leave(scope);
-	}
+	store_for_each(STORE_STREAM, ACL_SELECT, "read", report_stream, fcinfo->resultinfo);
 	return (Datum) 0;
 }

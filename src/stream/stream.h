@@ -1,22 +1,25 @@
 /*
  * stream.h
- *	  A stream's tables, and the one way in which rows are read from and added to them.
+ *	  A stream's tables and settings.
  *
  *	{0}	events		what users insert into; an event stays until the watermark reaches it
- *	{1}	progress	one row: the watermark.  Its lock makes polls take turns.
- *	{2}	open		saved engines, by the time that each is next due
+ *	{1}	progress	one row: the watermark.  A trigger on it holds the settings.
+ *	{2}	open		saved engines: heads by when they are due, other pieces by number
  *	{3}	messages	the payloads of open windows
- *	{4}	ready		closed windows that max_windows held back
+ *	{4}	ready		closed windows that nobody has taken yet
  */
 #ifndef COMBINE_CALC_STREAM_H
 #define COMBINE_CALC_STREAM_H
 
 #include "miscadmin.h"
 
-#include "store/store.h"
+#include "store/run.h"
 #include "window/engine.h"
 
-#define STREAM_KIND "stream"
+#define STREAM_PROGRESS 1
+#define STREAM_RELATIONS 5
+
+#define CONSUMER_PRIVILEGES (ACL_SELECT | ACL_DELETE)
 
 #define MAX_PAYLOAD_BYTES (256 * 1024 * 1024)
 
@@ -29,23 +32,58 @@
 #define SPOOL_KB (work_mem / 8)
 #define INSERTER_KB (work_mem / 16)
 
+/* In the order in which they are kept.  Layout 1 has the first two. */
 typedef enum StreamSetting
 {
 	SETTING_POLICY,
-	SETTING_LATENESS
+	SETTING_LATENESS,
+	SETTING_FILL_FOR,
+	SETTING_MAX_AHEAD,
+	SETTING_COUNT
 } StreamSetting;
 
-/* Good for one call, between store_enter() and store_leave(). */
+/* Durations are microseconds, and zero where there is none. */
+typedef struct StreamSettings
+{
+	NullableDatum given[SETTING_COUNT];
+	Policy *policy;
+	int64 lateness;
+	int64 fill_for;
+	int64 max_ahead;
+} StreamSettings;
+
+/* Good for one call, from stream_open() to stream_close(). */
 typedef struct Stream
 {
 	Store *store;
-	Policy *policy;
-	int64 lateness;
+	StoreScope scope;
+	MemoryContext context; /* of the call */
+	const StreamSettings *settings;
 	Oid calc_type;
 	Oid value_type;
 	Oid payload_type; /* json or xml */
+	bool read_only;	  /* it goes through the motions, for a peek */
 	int64 last_number;
 } Stream;
+
+/* settings.c */
+
+/* Settings that make no sense, alone or together, are an error. */
+extern StreamSettings *stream_check_settings(const NullableDatum *given, MemoryContext context);
+extern const StreamSettings *stream_settings(Store *store);
+extern void stream_save_settings(const Store *store, const StreamSettings *settings);
+
+/* stream.c */
+
+/* Becomes the owner of a Store that store_open() gave. */
+extern void stream_open(Stream *stream, Store *store);
+extern void stream_close(Stream *stream);
+
+/* Opens the Store once no other call is advancing it.  Returns NULL where it would have to wait. */
+extern Store *stream_take_turn(Oid relid, AclMode privileges, bool may_wait);
+
+/* create.c: what layout 2 has and layout 1 has not, for a draft of either. */
+extern Oid stream_finish_layout(Store *draft, const StreamSettings *settings);
 
 /* Rows of our tables are numbered, for their order and their primary keys. */
 static inline int64
@@ -54,60 +92,14 @@ stream_next_number(Stream *stream)
 	return ++stream->last_number;
 }
 
-extern void stream_init(Stream *stream, Store *store);
+/* $1 is a text[] of keys, or NULL for all. */
+#define KEY_IS_WANTED "($1 IS NULL OR array_position($1, key) IS NOT NULL)"
 
-/* A negative lateness, or one in months, is an error. */
-extern int64 lateness_in_usecs(const Interval *lateness);
-
-#define MAX_COLUMNS 10
-
-/* Lists of types end at the first InvalidOid. */
-typedef struct Statement
-{
-	const char *template; /* as for store_plan() */
-	Oid parameters[MAX_COLUMNS];
-	Oid columns[MAX_COLUMNS];
-} Statement;
-
-/* Runs in a memory context that is reset after each row.  It must not run statements. */
-typedef void (*RowReader)(const Datum *values, const bool *nulls, void *argument);
-
-/* Checks the columns, passes each row to the reader if there is one, and counts them. */
-extern uint64 stream_run(Stream *stream, const Statement *statement,
-						 const NullableDatum *parameters, RowReader reader, void *argument);
-
-#define ROW(...) ((NullableDatum[]){__VA_ARGS__})
-
-static inline NullableDatum
-pointer_or_null(const void *pointer)
-{
-	return (NullableDatum){PointerGetDatum(pointer), pointer == NULL};
-}
-
-/* A detoasted varlena from a row, or NULL. */
-static inline text *
-varlena_or_null(const Datum *values, const bool *nulls, int column)
-{
-	return nulls[column] ? NULL : PG_DETOAST_DATUM_PACKED(values[column]);
-}
-
-extern TupleDesc describe_columns(const Oid *types);
-
-/* Gathers rows for one INSERT, which reads them as the relation `new_rows`. */
-typedef struct Inserter
-{
-	Stream *stream;
-	const char *template;
-	TupleDesc columns;
-	Tuplestorestate *rows;
-} Inserter;
-
-extern void inserter_begin(Inserter *inserter, Stream *stream, const char *template,
-						   const Oid *types);
-extern void inserter_add(Inserter *inserter, const NullableDatum *row);
-extern void inserter_flush(Inserter *inserter);
-
-/* Flushes it too. */
-extern void inserter_end(Inserter *inserter);
+/* The start of a Statement that removes rows and returns them, or for a peek only reads them. */
+#define TAKE_ROWS(stream, columns, table, condition)                                               \
+	.keeps_snapshot = (stream)->read_only,                                                         \
+	.template = (stream)->read_only ? "SELECT " columns " FROM " table " WHERE " condition         \
+									: "DELETE FROM " table " WHERE " condition                     \
+									  " RETURNING " columns
 
 #endif /* COMBINE_CALC_STREAM_H */

@@ -29,23 +29,17 @@ CREATE TYPE calc_stream_window AS (
 );
 COMMENT ON TYPE calc_stream_window IS 'one window that a stream returns';
 
--- A queue's statistics are always out of date, so the settings keep a poll on its indexes.
--- Plain index scans also mark dead entries, which later polls then skip.
 CREATE FUNCTION calc_stream_poll(
     stream regclass,
     as_of timestamptz DEFAULT pg_catalog.clock_timestamp(),
     max_windows bigint DEFAULT NULL
 ) RETURNS SETOF calc_stream_window
-    AS 'MODULE_PATHNAME' LANGUAGE c
-    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
-    SET enable_indexscan = on SET jit = off SET plan_cache_mode = force_generic_plan;
+    AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION calc_stream_poll IS
     'moves the watermark up to as_of less the lateness, and returns the windows that end by then';
 
 CREATE FUNCTION calc_stream_flush(stream regclass) RETURNS SETOF calc_stream_window
-    AS 'MODULE_PATHNAME' LANGUAGE c
-    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
-    SET enable_indexscan = on SET jit = off SET plan_cache_mode = force_generic_plan;
+    AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION calc_stream_flush IS
     'returns everything that a stream still holds, and leaves its watermark alone';
 
