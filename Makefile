@@ -44,14 +44,14 @@ deb:
 else
 
 # Lowest layer first. In each folder, the SQL file that bears its name leads.
-LAYERS = calc aggregate window store running cache stream totals
+LAYERS = calc aggregate time window store running cache stream totals
 layer_sql = $(wildcard src/$1/$1.sql) $(filter-out src/$1/$1.sql,$(sort $(wildcard src/$1/*.sql)))
-SQL_PARTS = src/$(EXTENSION).sql $(foreach layer,$(LAYERS),$(call layer_sql,$(layer)))
+SQL_PARTS = src/$(EXTENSION).sql src/load.sql $(foreach layer,$(LAYERS),$(call layer_sql,$(layer)))
 
 MODULE_big = $(EXTENSION)
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c $(TEST_SOURCES))))
-DATA = $(wildcard src/$(EXTENSION)--*--*.sql)
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c $(TEST_SOURCES))))
+UPDATES = $(notdir $(wildcard src/$(EXTENSION)--*--*.sql))
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(UPDATES)
 PG_CPPFLAGS = -Isrc -idirafter src/compat
 
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))
@@ -72,9 +72,12 @@ override CFLAGS += -fno-semantic-interposition
 SHLIB_LINK += -Wl,-Bsymbolic
 endif
 
-$(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h test/fuzz/*.h)
+$(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h src/*/*.h src/*/*/*.h test/fuzz/*.h)
 
-$(DATA_built): $(SQL_PARTS)
+$(EXTENSION)--$(EXTVERSION).sql: $(SQL_PARTS)
 	cat $^ > $@
+
+$(UPDATES): %: src/% $(SQL_PARTS)
+	awk '$$1 == "\\i" { while ((getline line < $$2) > 0) print line; next } 1' $< > $@
 
 endif

@@ -1,0 +1,74 @@
+/*
+ * condition.h
+ *	  Conditions on a rollup's keys, with their values known.
+ *
+ * They are all that a reader can have us evaluate as the owner: the btree
+ * comparisons of a key's own type.  A list of them is a conjunction.
+ */
+#ifndef COMBINE_CALC_CONDITION_H
+#define COMBINE_CALC_CONDITION_H
+
+#include "access/skey.h"
+
+#include "rollup/rollup.h"
+
+typedef enum ConditionKind
+{
+	CONDITION_COMPARE,
+	CONDITION_IN,
+	CONDITION_IS_NULL,
+	CONDITION_IS_NOT_NULL
+} ConditionKind;
+
+typedef struct Condition
+{
+	const GroupKey *key;
+	int number; /* of the key */
+	ConditionKind kind;
+	bool is_on_time; /* on what a bucket is of, rather than on the key itself */
+
+	/* Only for a comparison or a list. */
+	StrategyNumber strategy;
+	Oid value_type;
+	Oid operator;
+	Oid operator_type; /* on its right */
+	RegProcedure operator_function;
+	FmgrInfo order;	 /* of a key and a value */
+	Datum value;	 /* for a list, an array */
+	Datum *elements; /* sorted, and with no NULLs */
+	int nelements;
+} Condition;
+
+/* The operator's type is that of the values, or the polymorphic one that the key's own have. */
+extern Condition *condition_create(const Rollup *rollup, int number, ConditionKind kind,
+								   StrategyNumber strategy, Oid operator_type, Oid value_type);
+
+/* False if nothing can then meet it. */
+extern bool condition_set_value(Condition *condition, NullableDatum value);
+
+/* A comparison with a value of the key's own type. */
+extern Condition *condition_on_key(const Rollup *rollup, const GroupKey *key,
+								   StrategyNumber strategy, Datum value);
+
+/* Those that a group's keys, and no others, meet. */
+extern List *conditions_for_group(const Rollup *rollup, Columns keys);
+
+extern bool condition_holds(Condition *condition, Datum value, bool isnull);
+extern bool conditions_hold(const List *conditions, Columns keys);
+
+extern void condition_to_scan_key(const Condition *condition, AttrNumber column, ScanKey key);
+
+/*
+ * Conditions that the rows of every group that meets these must meet.  Those on a
+ * bucket become a range of the time that it is of.
+ */
+extern List *conditions_on_rows(const Rollup *rollup, const List *conditions);
+
+/* One of those as an expression of relation 1, with `value` for its value. */
+extern Expr *condition_to_expression(const Condition *condition, Expr *value);
+extern Oid condition_parameter_type(const Condition *condition);
+
+/* The least and greatest time that a comparison allows, or slightly more. */
+extern void condition_narrow_times(const Condition *condition, int128 *least, int128 *greatest);
+
+#endif /* COMBINE_CALC_CONDITION_H */

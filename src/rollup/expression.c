@@ -1,0 +1,200 @@
+/*
+ * expression.c
+ *	  Building expression trees.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "calc/variance.h"
+#include "extension.h"
+#include "rollup/expression.h"
+
+Expr *
+make_constant(Oid type, Datum value)
+{
+	ColumnType layout = column_type(type, -1, get_typcollation(type));
+
+	return (Expr *) makeConst(layout.oid, -1, layout.collation, layout.length, value, false,
+							  layout.by_value);
+}
+
+Expr *
+make_int8(int64 value)
+{
+	return make_constant(INT8OID, Int64GetDatum(value));
+}
+
+Expr *
+make_call(Oid function, List *args)
+{
+	return (Expr *) makeFuncExpr(function, get_func_rettype(function), args, InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
+}
+
+Expr *
+make_our_call(const char *name, List *args)
+{
+	Oid types[FUNC_MAX_ARGS];
+
+	for (int i = 0; i < list_length(args); i++)
+		types[i] = exprType(list_nth(args, i));
+	return make_call(extension_function(name, list_length(args), types), args);
+}
+
+Expr *
+make_operator(Oid operator, Expr * left, Expr *right)
+{
+	OpExpr *call = (OpExpr *) make_opclause(operator, BOOLOID, false, left, right, InvalidOid,
+											exprCollation((Node *) left));
+
+	set_opfuncid(call);
+	return (Expr *) call;
+}
+
+Expr *
+make_null_test(Expr *arg, NullTestType test)
+{
+	NullTest *node = makeNode(NullTest);
+
+	node->arg = arg;
+	node->nulltesttype = test;
+	node->location = -1;
+	return (Expr *) node;
+}
+
+Expr *
+make_coalesce(Expr *first, Expr *second)
+{
+	CoalesceExpr *node = makeNode(CoalesceExpr);
+
+	node->coalescetype = exprType((Node *) first);
+	node->args = list_make2(first, second);
+	node->location = -1;
+	return (Expr *) node;
+}
+
+Expr *
+make_case(Expr *when, Expr *then, Expr *otherwise)
+{
+	const Node *typical = (Node *) (otherwise != NULL ? otherwise : then);
+	Expr *null =
+		(Expr *) makeNullConst(exprType(typical), exprTypmod(typical), exprCollation(typical));
+	CaseExpr *node = makeNode(CaseExpr);
+	CaseWhen *branch = makeNode(CaseWhen);
+
+	branch->expr = when;
+	branch->result = then != NULL ? then : null;
+	node->casetype = exprType(typical);
+	node->casecollid = exprCollation(typical);
+	node->args = list_make1(branch);
+	node->defresult = otherwise != NULL ? otherwise : null;
+	node->location = branch->location = -1;
+	return (Expr *) node;
+}
+
+Expr *
+make_cast(Expr *arg, Oid type)
+{
+	return (Expr *) coerce_to_target_type(NULL, (Node *) arg, exprType((Node *) arg), type, -1,
+										  COERCION_ASSIGNMENT, COERCE_EXPLICIT_CAST, -1);
+}
+
+Expr *
+make_aggregate(Oid function, List *args, Oid type, Oid collation, Oid input_collation)
+{
+	Aggref *call = makeNode(Aggref);
+
+	call->aggfnoid = function;
+	call->aggtype = type;
+	call->aggcollid = collation;
+	call->inputcollid = input_collation;
+	call->aggkind = AGGKIND_NORMAL;
+	call->aggsplit = AGGSPLIT_SIMPLE;
+	call->aggno = call->aggtransno = call->location = -1;
+	for (int i = 0; i < list_length(args); i++)
+	{
+		call->args = lappend(call->args,
+							 makeTargetEntry(list_nth(args, i), (AttrNumber) (i + 1), NULL, false));
+		call->aggargtypes = lappend_oid(call->aggargtypes, exprType(list_nth(args, i)));
+	}
+	return (Expr *) call;
+}
+
+Expr *
+make_sum(Expr *arg)
+{
+	Oid type = exprType((Node *) arg);
+	Oid sum = type == INT8OID	   ? F_SUM_INT8
+			  : type == NUMERICOID ? F_SUM_NUMERIC
+			  : type == MONEYOID   ? F_SUM_MONEY
+								   : F_SUM_INTERVAL;
+
+	return make_aggregate(sum, list_make1(arg), get_func_rettype(sum), InvalidOid, InvalidOid);
+}
+
+Expr *
+make_combine(Expr *calc)
+{
+	Oid type = exprType((Node *) calc);
+
+	return make_aggregate(extension_function("calc_combine_agg", 1, &type), list_make1(calc), type,
+						  InvalidOid, InvalidOid);
+}
+
+/* The final functions of sliding_sum and sliding_avg have the built-ins' result types. */
+Expr *
+make_sum_of_calc(Expr *calc, const State *state)
+{
+	Oid type = state->shape.value_type;
+	const char *name = type == INT2OID	   ? "int2"
+					   : type == INT4OID   ? "int4"
+					   : type == INT8OID   ? "int8"
+					   : type == FLOAT4OID ? "float4"
+					   : type == FLOAT8OID ? "float8"
+										   : "numeric";
+
+	return make_our_call(psprintf("sliding_%s_%s_result",
+								  state->aggregate.kind == AGGREGATE_SUM ? "sum" : "avg", name),
+						 list_make1(make_our_call("calc_state_of", list_make1(calc))));
+}
+
+Expr *
+make_variance_of_calc(Expr *calc, const State *state)
+{
+	static const char *const readers[] = {[VARIANCE_OF_SAMPLE] = "calc_variance",
+										  [VARIANCE_OF_POPULATION] = "calc_var_pop",
+										  [VARIANCE_ROOT] = "calc_stddev",
+										  [VARIANCE_OF_POPULATION | VARIANCE_ROOT] =
+											  "calc_stddev_pop"};
+
+	return make_cast(make_our_call(readers[state->aggregate.variety], list_make1(calc)),
+					 state->call->aggtype);
+}
+
+static bool
+is_user_function(Oid function, void *unused)
+{
+	return function >= FirstGenbkiObjectId && extension_function_name(function) == NULL;
+}
+
+/* A cast through text may follow a setting, though its functions are marked immutable. */
+static bool
+has_user_code(Node *node, void *unused)
+{
+	return node != NULL && (IsA(node, CoerceToDomain) || IsA(node, CoerceViaIO) ||
+							check_functions_in_node(node, is_user_function, NULL) ||
+							expression_tree_walker(node, has_user_code, NULL));
+}
+
+bool
+may_run_user_code(Node *node)
+{
+	return has_user_code(node, NULL);
+}

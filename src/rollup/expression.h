@@ -1,0 +1,38 @@
+/*
+ * expression.h
+ *	  Building expression trees, as the parser would have but with no names to look up.
+ */
+#ifndef COMBINE_CALC_EXPRESSION_H
+#define COMBINE_CALC_EXPRESSION_H
+
+#include "rollup/state.h"
+
+/* pg_operator gives these no names. */
+#define NUMERIC_EQUAL_OPERATOR 1752
+
+extern Expr *make_constant(Oid type, Datum value);
+extern Expr *make_int8(int64 value);
+extern Expr *make_call(Oid function, List *args);
+extern Expr *make_our_call(const char *name, List *args);
+extern Expr *make_operator(Oid operator, Expr * left, Expr *right); /* one that gives a boolean */
+extern Expr *make_null_test(Expr *arg, NullTestType test);
+extern Expr *make_coalesce(Expr *first, Expr *second);
+
+/* A NULL `then` or `otherwise` stands for a null of the other's type. */
+extern Expr *make_case(Expr *when, Expr *then, Expr *otherwise);
+
+/* As an assignment would.  NULL if there is no such cast. */
+extern Expr *make_cast(Expr *arg, Oid type);
+
+extern Expr *make_aggregate(Oid function, List *args, Oid type, Oid collation, Oid input_collation);
+extern Expr *make_sum(Expr *arg);
+extern Expr *make_combine(Expr *calc);
+
+/* What the state's own aggregate would give for the values in a calc. */
+extern Expr *make_sum_of_calc(Expr *calc, const State *state);
+extern Expr *make_variance_of_calc(Expr *calc, const State *state);
+
+/* Could its result depend on who evaluates it, or on their settings? */
+extern bool may_run_user_code(Node *node);
+
+#endif /* COMBINE_CALC_EXPRESSION_H */

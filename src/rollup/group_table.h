@@ -1,0 +1,27 @@
+/*
+ * group_table.h
+ *	  Combines source rows by group, within work_mem.
+ *
+ * Keys are compared bytewise, so each spelling of a key has its own total.  When
+ * memory is full it hands over what it has and starts again, so a group may come
+ * out more than once.
+ */
+#ifndef COMBINE_CALC_GROUP_TABLE_H
+#define COMBINE_CALC_GROUP_TABLE_H
+
+#include "rollup/total.h"
+
+typedef struct GroupTable GroupTable;
+
+/* It lives in the current memory context. */
+extern GroupTable *group_table_create(const Rollup *rollup);
+
+/* The arguments are as for total_add_row().  A sign of -1 is for a row that was removed. */
+extern void group_table_add(GroupTable *table, Oid leaf, int sign, Columns keys, Columns args,
+							StateSet states);
+extern bool group_table_is_full(const GroupTable *table);
+
+/* Empties it.  The sink runs in a memory context that is reset after each row. */
+extern void group_table_flush(GroupTable *table, PartialSink sink, void *argument);
+
+#endif /* COMBINE_CALC_GROUP_TABLE_H */

@@ -1,0 +1,356 @@
+/*
+ * grouping.c
+ *	  Reads a grouping query into a rollup, or says why that cannot be done.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "rollup/grouping.h"
+
+typedef struct Reader
+{
+	Query *query;
+	int source;
+	Refusal *refusal;
+	List *calls;
+	List *where;
+	List *keys;
+	List *joined_keys;
+} Reader;
+
+/* Returns true, to end a walk. */
+static bool
+refuse(Reader *reader, const char *what, const char *why, const char *instead)
+{
+	if (reader->refusal->what == NULL)
+		*reader->refusal = (Refusal){what, why, instead};
+	return true;
+}
+
+static bool
+collect_calls(Node *node, Reader *reader)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, GroupingFunc))
+		return refuse(reader, "GROUPING()", NULL, "Leave it out.");
+	if (!IsA(node, Aggref) || ((Aggref *) node)->agglevelsup != 0)
+		return expression_tree_walker(node, collect_calls, reader);
+	reader->calls = list_append_unique(reader->calls, node);
+	return false;
+}
+
+static int
+first_relation(const Node *from)
+{
+	while (IsA(from, JoinExpr))
+		from = ((const JoinExpr *) from)->larg;
+	return castNode(RangeTblRef, unconstify(Node *, from))->rtindex;
+}
+
+static void
+find_source(Reader *reader)
+{
+	Bitmapset *read = pull_varnos(NULL, (Node *) reader->calls);
+	const RangeTblEntry *source;
+	ListCell *cell;
+
+	reader->source = bms_is_empty(read)
+						 ? first_relation(linitial(reader->query->jointree->fromlist))
+						 : bms_next_member(read, -1);
+	source = rt_fetch(reader->source, reader->query->rtable);
+	for (int other = reader->source; (other = bms_next_member(read, other)) >= 0;)
+		if (rt_fetch(other, reader->query->rtable)->rtekind != RTE_JOIN)
+			refuse(reader, "aggregates that read more than one table",
+				   "Only one table's changes are followed; the others are joined on reading.",
+				   "Put the other table's column in GROUP BY, and use it outside the aggregate.");
+	if (source->rtekind != RTE_RELATION)
+		refuse(reader, "aggregates of a subquery or function in FROM", NULL,
+			   "Name the table itself.");
+	else if (source->tablesample != NULL)
+		refuse(reader, "TABLESAMPLE", NULL, "Leave it out.");
+	else if (!source->inh)
+		refuse(reader, "ONLY", NULL, "Leave it out, or name one partition.");
+
+	foreach(cell, reader->query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->lateral)
+			refuse(reader, "LATERAL", NULL, "Join by equalities.");
+		if (entry != source && entry->rtekind == RTE_RELATION && entry->inFromCl &&
+			entry->relid == source->relid)
+			refuse(reader, "a join of its source to itself",
+				   "A change to one row would then change the groups of others.",
+				   "Keep totals of the table, and join when you read them.");
+	}
+}
+
+static bool
+reads_source(const Reader *reader, Node *node)
+{
+	return bms_is_member(reader->source, pull_varnos(NULL, node));
+}
+
+static bool
+reads_others(const Reader *reader, Node *node)
+{
+	return bms_num_members(pull_varnos(NULL, node)) > (int) reads_source(reader, node);
+}
+
+/* These have a meaning only inside the expression around them. */
+static bool
+needs_context(Node *node, void *unused)
+{
+	return node != NULL &&
+		   (IsA(node, CaseTestExpr) || IsA(node, Aggref) || IsA(node, WindowFunc) ||
+			IsA(node, SubLink) || expression_tree_walker(node, needs_context, NULL));
+}
+
+/* Makes a key of each largest part that reads the source alone. */
+static bool
+add_keys_within(Node *node, Reader *reader)
+{
+	if (node == NULL || !reads_source(reader, node))
+		return false;
+	if (IsA(node, List) || IsA(node, CaseWhen) || IsA(node, NamedArgExpr) ||
+		reads_others(reader, node) || needs_context(node, NULL))
+		return expression_tree_walker(node, add_keys_within, reader);
+	reader->keys = list_append_unique(reader->keys, node);
+	return false;
+}
+
+/* Any column that is left is one that a grouped primary key determines. */
+static bool
+add_dependent_keys(Node *node, Reader *reader)
+{
+	if (node == NULL || IsA(node, Aggref) || list_member(reader->keys, node))
+		return false;
+	if (IsA(node, SubLink) && reads_source(reader, ((SubLink *) node)->subselect))
+		return refuse(reader, "a subquery that reads its source's columns", NULL, "Join instead.");
+	if (IsA(node, Var) && reads_source(reader, node))
+		reader->keys = lappend(reader->keys, node);
+	return expression_tree_walker(node, add_dependent_keys, reader);
+}
+
+static void
+read_join_condition(Reader *reader, Node *condition)
+{
+	const OpExpr *equality = (OpExpr *) condition;
+	Node *ours;
+
+	if (!is_opclause(condition) || list_length(equality->args) != 2 ||
+		!op_mergejoinable(equality->opno, exprType(linitial(equality->args))) ||
+		reads_source(reader, linitial(equality->args)) ==
+			reads_source(reader, lsecond(equality->args)) ||
+		reads_others(
+			reader, ours = list_nth(equality->args, reads_source(reader, lsecond(equality->args)))))
+	{
+		refuse(reader, "a join that is not by equalities",
+			   "Totals are kept by their source's side of each.",
+			   "Compare an expression of the source with one of the other table, using =.");
+		return;
+	}
+	while (IsA(ours, RelabelType))
+		ours = (Node *) ((RelabelType *) ours)->arg;
+	reader->keys = list_append_unique(reader->keys, ours);
+	reader->joined_keys = lappend(reader->joined_keys, ours);
+}
+
+static List *
+conjuncts(Node *condition)
+{
+	List *all = NIL;
+	ListCell *cell;
+
+	if (condition == NULL || !is_andclause(condition))
+		return condition != NULL ? list_make1(condition) : NIL;
+	foreach(cell, ((BoolExpr *) condition)->args)
+		all = list_concat(all, conjuncts(lfirst(cell)));
+	return all;
+}
+
+/* An outer join's own condition removes no row of the source, so all of it stays. */
+static Node *
+split_conditions(Reader *reader, Node *conditions, bool removes_rows)
+{
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach(cell, conjuncts(conditions))
+	{
+		Node *condition = lfirst(cell);
+
+		if (removes_rows && !reads_others(reader, condition) &&
+			(reads_source(reader, condition) || !checkExprHasSubLink(condition)))
+		{
+			reader->where = lappend(reader->where, condition);
+			continue;
+		}
+		if (!reads_others(reader, condition))
+			add_keys_within(condition, reader);
+		else if (reads_source(reader, condition))
+			read_join_condition(reader, condition);
+		add_dependent_keys(condition, reader);
+		kept = lappend(kept, condition);
+	}
+	return kept != NIL ? (Node *) make_ands_explicit(kept) : NULL;
+}
+
+static void
+read_joins(Reader *reader, Node *from)
+{
+	JoinExpr *join = (JoinExpr *) from;
+	bool is_on_left;
+
+	if (!IsA(from, JoinExpr) || !rangeTableEntry_used(from, reader->source, 0))
+		return;
+	is_on_left = rangeTableEntry_used(join->larg, reader->source, 0);
+	if (join->jointype != JOIN_INNER && join->jointype != (is_on_left ? JOIN_LEFT : JOIN_RIGHT))
+		refuse(reader, "its source on the nullable side of an outer join",
+			   "Groups would then come from rows that the source does not have.",
+			   "Keep totals of the source, and outer-join to them when you read.");
+	read_joins(reader, is_on_left ? join->larg : join->rarg);
+	join->quals = split_conditions(reader, join->quals, join->jointype == JOIN_INNER);
+	if (join->quals == NULL)
+		join->quals = makeBoolConst(true, false);
+}
+
+static void
+read_keys(Reader *reader, bool has_join)
+{
+	Query *query = reader->query;
+	ListCell *cell;
+
+	foreach(cell, get_sortgrouplist_exprs(query->groupClause, query->targetList))
+	{
+		if (has_join)
+			add_keys_within(lfirst(cell), reader);
+		else
+			reader->keys = list_append_unique(reader->keys, lfirst(cell));
+	}
+	foreach(cell, query->jointree->fromlist)
+		read_joins(reader, lfirst(cell));
+	query->jointree->quals = split_conditions(reader, query->jointree->quals, true);
+	add_dependent_keys((Node *) query->targetList, reader);
+	add_dependent_keys(query->havingQual, reader);
+
+	if (has_join && reader->joined_keys == NIL)
+		refuse(reader, "a join that is not by equalities", NULL,
+			   "Join the source to another table with =.");
+	if (list_length(reader->keys) > MAX_KEYS)
+		refuse(reader, psprintf("more than %d keys", MAX_KEYS), NULL, "Group by fewer.");
+}
+
+static void *
+of_relation_one(const Reader *reader, const void *expr)
+{
+	Node *copy = copyObjectImpl(expr);
+
+	ChangeVarNodes(copy, reader->source, 1, 0);
+	return copy;
+}
+
+static const char *
+column_name(const Query *query, const Node *expr)
+{
+	const TargetEntry *entry = tlist_member((Expr *) expr, query->targetList);
+
+	return entry != NULL && !entry->resjunk ? entry->resname : NULL;
+}
+
+/* These have no value in a trigger's row, or one that changes while the row does not. */
+static void
+check_columns(Reader *reader, const Rollup *rollup)
+{
+	Bitmapset *columns = NULL;
+
+	pull_varattnos((Node *) rollup_expressions(rollup), 1, &columns);
+	for (int bit = -1; (bit = bms_next_member(columns, bit)) >= 0;)
+	{
+		AttrNumber column = (AttrNumber) (bit + FirstLowInvalidHeapAttributeNumber);
+
+		if (column <= 0)
+			refuse(reader, "a system column or a whole row", NULL, "Name ordinary columns.");
+		else if (get_attgenerated(rollup->source, column) == ATTRIBUTE_GENERATED_VIRTUAL)
+			refuse(reader, "a virtual generated column", NULL, "Write out its expression.");
+	}
+}
+
+static Rollup *
+build_rollup(Reader *reader)
+{
+	Rollup *rollup = palloc(sizeof(Rollup));
+	ListCell *cell;
+
+	*rollup = (Rollup){.source = rt_fetch(reader->source, reader->query->rtable)->relid,
+					   .where = of_relation_one(reader, reader->where),
+					   .keys = palloc(sizeof(GroupKey) * list_length(reader->keys)),
+					   .states = palloc(sizeof(State) * list_length(reader->calls))};
+	foreach(cell, reader->keys)
+	{
+		GroupKey *key = &rollup->keys[rollup->nkeys++];
+
+		*key = key_of_expression(of_relation_one(reader, lfirst(cell)));
+		key->name = column_name(reader->query, lfirst(cell));
+		key->is_joined = list_member(reader->joined_keys, lfirst(cell));
+		if (!OidIsValid(key->family))
+			refuse(reader, psprintf("a key of type %s", format_type_be(key->type.oid)),
+				   "Stored totals have a btree index on their keys.",
+				   "Cast it to a type that can be stored and sorted, such as text.");
+	}
+	foreach(cell, reader->calls)
+		rollup->states[rollup->nstates++] = state_of_call(of_relation_one(reader, lfirst(cell)));
+	rollup_finish(rollup);
+	check_columns(reader, rollup);
+	return rollup;
+}
+
+Grouping *
+grouping_read(Query *query, Refusal *refusal)
+{
+	Reader reader = {.query = query, .refusal = refusal};
+	const List *from = query->jointree->fromlist;
+	Grouping *grouping = palloc0(sizeof(Grouping));
+
+	*refusal = (Refusal){0};
+	if (query->groupingSets != NIL)
+		refuse(&reader, "GROUPING SETS, ROLLUP, CUBE or an empty grouping", NULL,
+			   "Group by the finest keys, and roll up when you read the totals.");
+	if (!query->hasAggs && query->groupClause == NIL)
+		refuse(&reader, "ungrouped rows", NULL,
+			   "Add GROUP BY or an aggregate, or use an ordinary view.");
+	if (from == NIL)
+		refuse(&reader, "an empty FROM clause", NULL, "Name a table in FROM.");
+	if (refusal->what != NULL)
+		return NULL;
+
+	ungroup_query(query);
+	grouping->has_join = list_length(from) > 1 || IsA(linitial(from), JoinExpr);
+	if (grouping->has_join)
+	{
+		query->targetList = (List *) flatten_join_aliases(query, (Node *) query->targetList);
+		query->havingQual = flatten_join_aliases(query, query->havingQual);
+		query->jointree = (FromExpr *) flatten_join_aliases(query, (Node *) query->jointree);
+	}
+	collect_calls((Node *) list_make2(query->targetList, query->havingQual), &reader);
+	find_source(&reader);
+	if (refusal->what == NULL)
+		read_keys(&reader, grouping->has_join);
+	if (refusal->what == NULL)
+		grouping->rollup = build_rollup(&reader);
+	grouping->query = query;
+	grouping->source = reader.source;
+	return refusal->what == NULL ? grouping : NULL;
+}

@@ -1,0 +1,48 @@
+/*
+ * grouping.h
+ *	  A grouping query, taken apart into a rollup of one relation and what is done with that.
+ *
+ * The rollup has every condition that reads only the source, and as its keys all
+ * that the rest of the query needs of a source row.  So the query gives the same
+ * over the rollup's groups as over the rows.
+ */
+#ifndef COMBINE_CALC_GROUPING_H
+#define COMBINE_CALC_GROUPING_H
+
+#include "rollup/rollup.h"
+
+/* Why a query cannot be taken apart, or kept as totals. */
+typedef struct Refusal
+{
+	const char *what; /* to follow "cannot have" */
+	const char *why;  /* or NULL */
+	const char *instead;
+} Refusal;
+
+typedef struct Grouping
+{
+	Rollup *rollup;
+	Query *query; /* without the rollup's conditions */
+	int source;	  /* its place in the range table */
+	bool has_join;
+} Grouping;
+
+/* It changes the query, and keeps it.  NULL if there is a refusal. */
+extern Grouping *grouping_read(Query *query, Refusal *refusal);
+
+/*
+ * Rewrites the query to read a relation of groups in place of the source.  Each
+ * key and each aggregate becomes the expression of that number.  The caller sets
+ * the relation's privileges.
+ */
+extern Query *grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys,
+								   Expr **aggregates);
+
+/* For a query with no join: an expression of it, in those terms. */
+extern Node *grouping_substitute(const Grouping *grouping, Node *expr, Expr **keys,
+								 Expr **aggregates);
+
+/* Has each join list the columns of its two sides, and say its condition with ON. */
+extern void rebuild_joins(Query *query);
+
+#endif /* COMBINE_CALC_GROUPING_H */

@@ -1,0 +1,75 @@
+/*
+ * total.h
+ *	  All the states of one group: in memory, and as a row.
+ */
+#ifndef COMBINE_CALC_TOTAL_H
+#define COMBINE_CALC_TOTAL_H
+
+#include "utils/varbit.h"
+
+#include "rollup/rollup.h"
+
+/* A rollup's row for some of a group's source rows.  It owns none of what it points to. */
+typedef struct Partial
+{
+	Oid leaf; /* the table that holds those */
+	Columns row;
+	const VarBit
+		*unknown; /* NULL, or a bit for each state: set if it has no value for these rows */
+} Partial;
+
+/* It must copy what it keeps. */
+typedef void (*PartialSink)(const Partial *partial, void *argument);
+
+/* Negative for rows that were removed, whose states are still as if they had been added. */
+static inline int64
+partial_rows(const Rollup *rollup, const Partial *partial)
+{
+	return read_count(partial->row, rows_column(rollup));
+}
+
+typedef struct Total
+{
+	int64 rows;
+	VarBit *unknown;
+	Accumulator states[FLEXIBLE_ARRAY_MEMBER];
+} Total;
+
+/* Which states to work on: NULL for all, or else a flag for each. */
+typedef const bool *StateSet;
+
+extern Total *total_create(const Rollup *rollup, MemoryContext context);
+
+/* `args` has each state's arguments in turn, and one even for count(*). */
+extern void total_add_row(const Rollup *rollup, Total *total, Columns args, StateSet states,
+						  MemoryContext context);
+
+/* As the states' own operations. */
+extern bool total_merge(const Rollup *rollup, Total *total, const Partial *partial, StateSet states,
+						bool may_fail, MemoryContext context);
+extern bool total_subtract(const Rollup *rollup, Total *total, const Total *part);
+
+/* Fills a row that has room for all of the rollup's columns. */
+extern void total_store(const Rollup *rollup, const Total *total, Columns keys, Columns row);
+
+extern Columns make_row(int ncolumns);
+
+/* Of a row: NULL where the state is unknown. */
+extern NullableDatum partial_result(const Rollup *rollup, const Partial *partial, int number);
+
+extern VarBit *make_state_bits(const Rollup *rollup, MemoryContext context);
+
+static inline bool
+state_bit(const VarBit *bits, int state)
+{
+	return bits != NULL && state < VARBITLEN(bits) &&
+		   (VARBITS(bits)[state / 8] & (0x80 >> state % 8)) != 0;
+}
+
+static inline void
+set_state_bit(VarBit *bits, int state)
+{
+	VARBITS(bits)[state / 8] |= 0x80 >> state % 8;
+}
+
+#endif /* COMBINE_CALC_TOTAL_H */
