@@ -32,6 +32,9 @@ ALTER FUNCTION calc_stream_poll(regclass, timestamptz, bigint) RESET ALL;
 ALTER FUNCTION calc_stream_flush(regclass) RESET ALL;
 \i src/stream/consumers.sql
 
+\i src/totals/history.sql
+\i src/totals/wrapper.sql
+
 CREATE FUNCTION calc_convert_objects() RETURNS void AS 'MODULE_PATHNAME' LANGUAGE c;
 SELECT calc_convert_objects();
 DROP FUNCTION calc_convert_objects();

@@ -10,6 +10,7 @@
 #include "planner/hooks.h"
 #include "settings.h"
 #include "stream/legacy.h"
+#include "totals/legacy/convert.h"
 
 PG_MODULE_MAGIC;
 
@@ -39,6 +40,8 @@ convert_object(Oid relid, void *unused)
 
 	if (store->layout == 1 && store->kind == STORE_STREAM)
 		stream_convert(relid);
+	if (store->layout == 1 && store->kind == STORE_TOTALS)
+		totals_convert(relid);
 }
 
 /*

@@ -7,6 +7,8 @@
 #ifndef COMBINE_CALC_COMPAT_H
 #define COMBINE_CALC_COMPAT_H
 
+#include "optimizer/optimizer.h"
+
 #if PG_VERSION_NUM < 150000
 #error "combine_calc needs PostgreSQL 15 or later"
 #endif
@@ -87,10 +89,11 @@
 	((query)->rtable = (state)->p_rtable, (query)->rteperminfos = (state)->p_rteperminfos)
 #define flatten_join_aliases(query, node) flatten_join_alias_vars(NULL, query, node)
 #define IndexUpdates TU_UpdateIndexes
-#define insert_index_tuples(target, slot, estate, is_update, updates)                              \
-	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL,                       \
+#define insert_index_tuples(target, slot, estate, updates)                                         \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL,                           \
 						  (updates) == TU_Summarizing)
 #define ALL_INDEXES TU_All
+#define waive_privileges(plan, entry) ((plan)->permInfos = NIL, (entry)->perminfoindex = 0)
 #else
 #define VIEW_RULE_ENTRIES 2
 #define RelationPrivileges RangeTblEntry
@@ -98,9 +101,10 @@
 #define adopt_range_table(query, state) ((query)->rtable = (state)->p_rtable)
 #define flatten_join_aliases(query, node) flatten_join_alias_vars(query, node)
 #define IndexUpdates bool
-#define insert_index_tuples(target, slot, estate, is_update, updates)                              \
-	ExecInsertIndexTuples(target, slot, estate, is_update, false, NULL, NIL)
+#define insert_index_tuples(target, slot, estate, updates)                                         \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
 #define ALL_INDEXES true
+#define waive_privileges(plan, entry) ((entry)->requiredPerms = 0)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -8,15 +8,31 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_trigger.h"
+#include "executor/execdesc.h"
+#include "executor/executor.h"
 #include "optimizer/planner.h"
+#include "tcop/utility.h"
 #include "utils/guc.h"
+#include "utils/queryenvironment.h"
+#include "utils/selfuncs.h"
 
 #include "planner/accelerate.h"
 #include "planner/hooks.h"
 #include "settings.h"
 #include "store/run.h"
+#include "totals/capture/batch.h"
+#include "totals/history/drop.h"
+#include "totals/read/estimate.h"
+#include "totals/refresh/refresh.h"
 
 static planner_hook_type next_planner;
+static get_relation_stats_hook_type next_statistics;
+static ExecutorEnd_hook_type next_executor_end;
+static ProcessUtility_hook_type next_utility;
+static object_access_hook_type next_object_access;
 
 static PlannedStmt *
 plan_as_it_stands(Query *query, const char *text, int options, ParamListInfo parameters)
@@ -43,9 +59,61 @@ on_planning(Query *query, const char *text, int options, ParamListInfo parameter
 	return plan_as_it_stands(query, text, options, parameters);
 }
 
+static bool
+on_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column,
+			  VariableStatData *statistics)
+{
+	return totals_statistics(root, entry, column, statistics) ||
+		   (next_statistics != NULL && next_statistics(root, entry, column, statistics));
+}
+
+/* A statement that this one is nested in has an earlier command, and goes on with its batches. */
+static void
+on_executor_end(QueryDesc *query)
+{
+	if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
+		batches_write(query->estate->es_output_cid);
+	(next_executor_end ? next_executor_end : standard_ExecutorEnd)(query);
+}
+
+/* Before, as it may begin a subtransaction or change a part; and after, for COPY. */
+static void
+on_utility(PlannedStmt *statement, const char *text, bool is_read_only,
+		   ProcessUtilityContext context, ParamListInfo parameters, QueryEnvironment *environment,
+		   DestReceiver *receiver, QueryCompletion *completion)
+{
+	bool is_copy = IsA(statement->utilityStmt, CopyStmt);
+
+	batches_write(FirstCommandId);
+	(next_utility ? next_utility : standard_ProcessUtility)(
+		statement, text, is_read_only, context, parameters, environment, receiver, completion);
+	if (is_copy)
+		batches_write(FirstCommandId);
+}
+
+static void
+on_object_access(ObjectAccessType access, Oid catalog, Oid object, int column, void *argument)
+{
+	if (next_object_access != NULL)
+		next_object_access(access, catalog, object, column, argument);
+	if (access == OAT_TRUNCATE)
+		refresh_on_truncate(object);
+	if (access == OAT_DROP && catalog == TriggerRelationId &&
+		!(((ObjectAccessDrop *) argument)->dropflags & PERFORM_DELETION_INTERNAL))
+		history_on_dropping_trigger(object);
+}
+
 void
 hooks_install(void)
 {
 	next_planner = planner_hook;
 	planner_hook = on_planning;
+	next_statistics = get_relation_stats_hook;
+	get_relation_stats_hook = on_statistics;
+	next_executor_end = ExecutorEnd_hook;
+	ExecutorEnd_hook = on_executor_end;
+	next_utility = ProcessUtility_hook;
+	ProcessUtility_hook = on_utility;
+	next_object_access = object_access_hook;
+	object_access_hook = on_object_access;
 }

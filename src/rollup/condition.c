@@ -28,9 +28,9 @@ condition_create(const Rollup *rollup, int number, ConditionKind kind, StrategyN
 							 .operator_type = operator_type};
 	if (kind != CONDITION_COMPARE && kind != CONDITION_IN)
 		return condition;
-	condition->operator=
+	condition->opno =
 		get_opfamily_member(key->family, key->family_type, operator_type, (int16) strategy);
-	condition->operator_function = get_opcode(condition->operator);
+	condition->operator_function = get_opcode(condition->opno);
 	fmgr_info(get_opfamily_proc(key->family, key->family_type, operator_type, BTORDER_PROC),
 			  &condition->order);
 	return condition;
@@ -172,6 +172,32 @@ conditions_hold(const List *conditions, Columns keys)
 }
 
 void
+pass_if_conditions_hold(const Partial *partial, void *argument)
+{
+	const FilteredSink *filtered = argument;
+
+	if (conditions_hold(filtered->conditions, partial->row))
+		sink_put(filtered->sink, partial);
+}
+
+int
+condition_locate(Condition *condition, Datum value, bool isnull)
+{
+	if (condition_holds(condition, value, isnull))
+		return 0;
+	if (isnull || condition->kind == CONDITION_IS_NULL)
+		return isnull ? 1 : -1;
+	if (condition->kind == CONDITION_IN)
+		return compare_to(condition, value, condition->elements[0]) < 0
+				   ? -1
+				   : compare_to(condition, value, condition->elements[condition->nelements - 1]) >
+						 0;
+	if (condition->strategy == BTEqualStrategyNumber)
+		return compare_to(condition, value, condition->value) < 0 ? -1 : 1;
+	return condition->strategy < BTEqualStrategyNumber ? 1 : -1;
+}
+
+void
 condition_to_scan_key(const Condition *condition, AttrNumber column, ScanKey key)
 {
 	static const int flags[] = {[CONDITION_COMPARE] = 0,
@@ -273,16 +299,8 @@ conditions_on_rows(const Rollup *rollup, const List *conditions)
 	return on_rows;
 }
 
-Oid
-condition_parameter_type(const Condition *condition)
-{
-	return condition->kind == CONDITION_IN
-			   ? get_array_type(ARR_ELEMTYPE(DatumGetArrayTypeP(condition->value)))
-			   : condition->value_type;
-}
-
-Expr *
-condition_to_expression(const Condition *condition, Expr *value)
+static Expr *
+condition_to_expression(const Condition *condition)
 {
 	const GroupKey *key = condition->key;
 	Expr *subject = copyObject(condition->is_on_time ? key->time : key->expr);
@@ -297,14 +315,28 @@ condition_to_expression(const Condition *condition, Expr *value)
 																			 : key->family_type,
 		exprTypmod((Node *) subject), key->type.collation, COERCE_IMPLICIT_CAST, -1, false);
 	if (condition->kind == CONDITION_COMPARE)
-		return make_operator(condition->operator, subject, value);
+		return make_operator(condition->opno, subject,
+							 make_constant(condition->value_type, condition->value));
 
 	list = makeNode(ScalarArrayOpExpr);
-	list->opno = condition->operator;
+	list->opno = condition->opno;
 	list->opfuncid = condition->operator_function;
 	list->useOr = true;
 	list->inputcollid = key->type.collation;
-	list->args = list_make2(subject, value);
+	list->args = list_make2(
+		subject, make_constant(get_array_type(ARR_ELEMTYPE(DatumGetArrayTypeP(condition->value))),
+							   condition->value));
 	list->location = -1;
 	return (Expr *) list;
+}
+
+List *
+conditions_to_expressions(const Rollup *rollup, const List *conditions)
+{
+	List *expressions = NIL;
+	ListCell *cell;
+
+	foreach(cell, conditions_on_rows(rollup, conditions))
+		expressions = lappend(expressions, condition_to_expression(lfirst(cell)));
+	return expressions;
 }

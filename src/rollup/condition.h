@@ -10,7 +10,7 @@
 
 #include "access/skey.h"
 
-#include "rollup/rollup.h"
+#include "rollup/total.h"
 
 typedef enum ConditionKind
 {
@@ -30,7 +30,7 @@ typedef struct Condition
 	/* Only for a comparison or a list. */
 	StrategyNumber strategy;
 	Oid value_type;
-	Oid operator;
+	Oid opno;
 	Oid operator_type; /* on its right */
 	RegProcedure operator_function;
 	FmgrInfo order;	 /* of a key and a value */
@@ -56,6 +56,25 @@ extern List *conditions_for_group(const Rollup *rollup, Columns keys);
 extern bool condition_holds(Condition *condition, Datum value, bool isnull);
 extern bool conditions_hold(const List *conditions, Columns keys);
 
+typedef struct FilteredSink
+{
+	const List *conditions;
+	Sink sink;
+} FilteredSink;
+
+/* For a Sink. */
+extern void pass_if_conditions_hold(const Partial *partial, void *filtered);
+
+/* -1 if the value sorts before all that meet the condition, 1 if after them all, or else 0. */
+extern int condition_locate(Condition *condition, Datum value, bool isnull);
+
+static inline bool
+condition_is_one_value(const Condition *condition)
+{
+	return condition->kind == CONDITION_IS_NULL ||
+		   (condition->kind == CONDITION_COMPARE && condition->strategy == BTEqualStrategyNumber);
+}
+
 extern void condition_to_scan_key(const Condition *condition, AttrNumber column, ScanKey key);
 
 /*
@@ -64,9 +83,8 @@ extern void condition_to_scan_key(const Condition *condition, AttrNumber column,
  */
 extern List *conditions_on_rows(const Rollup *rollup, const List *conditions);
 
-/* One of those as an expression of relation 1, with `value` for its value. */
-extern Expr *condition_to_expression(const Condition *condition, Expr *value);
-extern Oid condition_parameter_type(const Condition *condition);
+/* The same as expressions of relation 1. */
+extern List *conditions_to_expressions(const Rollup *rollup, const List *conditions);
 
 /* The least and greatest time that a comparison allows, or slightly more. */
 extern void condition_narrow_times(const Condition *condition, int128 *least, int128 *greatest);

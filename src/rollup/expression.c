@@ -8,13 +8,29 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_clause.h"
 #include "parser/parse_coerce.h"
+#include "parser/parse_oper.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "calc/variance.h"
 #include "extension.h"
 #include "rollup/expression.h"
+
+ColumnType
+declared_type(const Expr *expr)
+{
+	return (ColumnType){exprType((const Node *) expr), exprTypmod((const Node *) expr),
+						exprCollation((const Node *) expr)};
+}
+
+Expr *
+make_column(int varno, int number, ColumnType type)
+{
+	return (Expr *) makeVar(varno, (AttrNumber) (number + 1), type.oid, type.typmod, type.collation,
+							0);
+}
 
 Expr *
 make_constant(Oid type, Datum value)
@@ -49,9 +65,9 @@ make_our_call(const char *name, List *args)
 }
 
 Expr *
-make_operator(Oid operator, Expr * left, Expr *right)
+make_operator(Oid opno, Expr *left, Expr *right)
 {
-	OpExpr *call = (OpExpr *) make_opclause(operator, BOOLOID, false, left, right, InvalidOid,
+	OpExpr *call = (OpExpr *) make_opclause(opno, BOOLOID, false, left, right, InvalidOid,
 											exprCollation((Node *) left));
 
 	set_opfuncid(call);
@@ -176,6 +192,61 @@ make_variance_of_calc(Expr *calc, const State *state)
 
 	return make_cast(make_our_call(readers[state->aggregate.variety], list_make1(calc)),
 					 state->call->aggtype);
+}
+
+void
+group_by(Query *query, TargetEntry *entry)
+{
+	SortGroupClause *clause = makeNode(SortGroupClause);
+
+	get_sort_group_operators(exprType((Node *) entry->expr), true, true, false, &clause->sortop,
+							 &clause->eqop, NULL, &clause->hashable);
+	clause->tleSortGroupRef = assignSortGroupRef(entry, query->targetList);
+	query->groupClause = lappend(query->groupClause, clause);
+}
+
+AttrNumber
+column_in(Oid table, Oid source, AttrNumber column)
+{
+	const char *name = get_attname(source, column, false);
+	AttrNumber found = get_attnum(table, name);
+
+	if (found <= 0 || get_atttype(table, found) != get_atttype(source, column))
+		elog(ERROR, "relation %u lacks column \"%s\" of relation %u", table, name, source);
+	return found;
+}
+
+static Node *
+map_columns(Node *node, Oid *tables)
+{
+	Var *var;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, map_columns, tables);
+	var = (Var *) copyObject(node);
+	if (var->varattno > 0 && tables[0] != tables[1])
+		var->varattno = var->varattnosyn = column_in(tables[0], tables[1], var->varattno);
+	return (Node *) var;
+}
+
+Node *
+expression_in(Oid table, Oid source, const void *expr)
+{
+	return map_columns((Node *) expr, (Oid[]){table, source});
+}
+
+static Node *
+replace_column(Node *node, List *replacements)
+{
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, replace_column, replacements);
+	return copyObject(list_nth(replacements, ((Var *) node)->varattno - 1));
+}
+
+Node *
+replace_columns(const void *expr, const List *replacements)
+{
+	return replace_column((Node *) expr, unconstify(List *, replacements));
 }
 
 static bool

@@ -5,16 +5,22 @@
 #ifndef COMBINE_CALC_EXPRESSION_H
 #define COMBINE_CALC_EXPRESSION_H
 
+#include "nodes/parsenodes.h"
+
 #include "rollup/state.h"
 
 /* pg_operator gives these no names. */
 #define NUMERIC_EQUAL_OPERATOR 1752
 
+/* Unlike column_type(), it may be a domain.  It has no length. */
+extern ColumnType declared_type(const Expr *expr);
+
+extern Expr *make_column(int varno, int number, ColumnType type); /* numbered from 0 */
 extern Expr *make_constant(Oid type, Datum value);
 extern Expr *make_int8(int64 value);
 extern Expr *make_call(Oid function, List *args);
 extern Expr *make_our_call(const char *name, List *args);
-extern Expr *make_operator(Oid operator, Expr * left, Expr *right); /* one that gives a boolean */
+extern Expr *make_operator(Oid opno, Expr *left, Expr *right); /* one that gives a boolean */
 extern Expr *make_null_test(Expr *arg, NullTestType test);
 extern Expr *make_coalesce(Expr *first, Expr *second);
 
@@ -31,6 +37,18 @@ extern Expr *make_combine(Expr *calc);
 /* What the state's own aggregate would give for the values in a calc. */
 extern Expr *make_sum_of_calc(Expr *calc, const State *state);
 extern Expr *make_variance_of_calc(Expr *calc, const State *state);
+
+/* Adds one of the query's columns to its GROUP BY. */
+extern void group_by(Query *query, TargetEntry *entry);
+
+/* The column of a partition or a parent that has the name of this one of `source`. */
+extern AttrNumber column_in(Oid table, Oid source, AttrNumber column);
+
+/* A copy of an expression of relation 1, with that table's column numbers. */
+extern Node *expression_in(Oid table, Oid source, const void *expr);
+
+/* A copy, with each column of relation 1 replaced by the expression of its number. */
+extern Node *replace_columns(const void *expr, const List *replacements);
 
 /* Could its result depend on who evaluates it, or on their settings? */
 extern bool may_run_user_code(Node *node);

@@ -102,7 +102,7 @@ group_table_is_full(const GroupTable *table)
 }
 
 void
-group_table_flush(GroupTable *table, PartialSink sink, void *argument)
+group_table_flush(GroupTable *table, Sink sink)
 {
 	const Rollup *rollup = table->rollup;
 	MemoryContext per_row;
@@ -125,7 +125,7 @@ group_table_flush(GroupTable *table, PartialSink sink, void *argument)
 		partial.leaf = entry->id.leaf;
 		entry->total->rows *= entry->id.sign;
 		total_store(rollup, entry->total, entry->id.keys, partial.row);
-		sink(&partial, argument);
+		sink_put(sink, &partial);
 		MemoryContextReset(per_row);
 	}
 	MemoryContextSwitchTo(caller);

@@ -22,6 +22,6 @@ extern void group_table_add(GroupTable *table, Oid leaf, int sign, Columns keys,
 extern bool group_table_is_full(const GroupTable *table);
 
 /* Empties it.  The sink runs in a memory context that is reset after each row. */
-extern void group_table_flush(GroupTable *table, PartialSink sink, void *argument);
+extern void group_table_flush(GroupTable *table, Sink sink);
 
 #endif /* COMBINE_CALC_GROUP_TABLE_H */

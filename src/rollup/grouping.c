@@ -339,11 +339,7 @@ grouping_read(Query *query, Refusal *refusal)
 	ungroup_query(query);
 	grouping->has_join = list_length(from) > 1 || IsA(linitial(from), JoinExpr);
 	if (grouping->has_join)
-	{
-		query->targetList = (List *) flatten_join_aliases(query, (Node *) query->targetList);
-		query->havingQual = flatten_join_aliases(query, query->havingQual);
-		query->jointree = (FromExpr *) flatten_join_aliases(query, (Node *) query->jointree);
-	}
+		name_columns_by_relation(query);
 	collect_calls((Node *) list_make2(query->targetList, query->havingQual), &reader);
 	find_source(&reader);
 	if (refusal->what == NULL)
@@ -353,4 +349,14 @@ grouping_read(Query *query, Refusal *refusal)
 	grouping->query = query;
 	grouping->source = reader.source;
 	return refusal->what == NULL ? grouping : NULL;
+}
+
+Refusal
+spelling_refusal(const GroupKey *key)
+{
+	return (Refusal){
+		psprintf("an expression of a key of type %s",
+				 format_type_with_typemod(key->type.oid, key->type.typmod)),
+		"Equal values of that type can be spelled in different ways, as 1.0 and 1.00 are, and a group has only one.",
+		"Group by the expression itself, or cast the key to a type such as text or numeric(12, 2)."};
 }

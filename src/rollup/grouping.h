@@ -27,6 +27,8 @@ typedef struct Grouping
 	bool has_join;
 } Grouping;
 
+extern Refusal spelling_refusal(const GroupKey *key);
+
 /* It changes the query, and keeps it.  NULL if there is a refusal. */
 extern Grouping *grouping_read(Query *query, Refusal *refusal);
 
@@ -38,9 +40,15 @@ extern Grouping *grouping_read(Query *query, Refusal *refusal);
 extern Query *grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys,
 								   Expr **aggregates);
 
-/* For a query with no join: an expression of it, in those terms. */
+/* One expression of the query, in those terms. */
 extern Node *grouping_substitute(const Grouping *grouping, Node *expr, Expr **keys,
 								 Expr **aggregates);
+
+/* The same, over a relation in the source's place that has the keys and then the results. */
+extern Node *grouping_over_columns(const Grouping *grouping, Node *expr);
+
+/* Has no expression refer to a join's own columns, which can then be changed. */
+extern void name_columns_by_relation(Query *query);
 
 /* Has each join list the columns of its two sides, and say its condition with ON. */
 extern void rebuild_joins(Query *query);

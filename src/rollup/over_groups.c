@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "rollup/expression.h"
 #include "rollup/grouping.h"
 
 typedef struct Substitution
@@ -32,15 +33,7 @@ substitute(Node *node, Substitution *substitution)
 	forboth(original, substitution->originals, replacement, substitution->replacements)
 		if (equal(node, lfirst(original)))
 			return copyObject(lfirst(replacement));
-	node = expression_tree_mutator(node, substitute, substitution);
-
-	/* A column that was named through a join is now named by its own relation. */
-	if (IsA(node, Var) && ((Var *) node)->varlevelsup == 0)
-	{
-		((Var *) node)->varnosyn = ((Var *) node)->varno;
-		((Var *) node)->varattnosyn = ((Var *) node)->varattno;
-	}
-	return node;
+	return expression_tree_mutator(node, substitute, substitution);
 }
 
 static void
@@ -65,6 +58,41 @@ grouping_substitute(const Grouping *grouping, Node *expr, Expr **keys, Expr **ag
 	for (int i = 0; i < rollup->nstates; i++)
 		add_substitution(&substitution, grouping, rollup->states[i].call, aggregates[i]);
 	return substitute(expr, &substitution);
+}
+
+Node *
+grouping_over_columns(const Grouping *grouping, Node *expr)
+{
+	const Rollup *rollup = grouping->rollup;
+	Expr **columns = palloc(sizeof(Expr *) * (rollup->nkeys + rollup->nstates));
+
+	for (int i = 0; i < rollup->nkeys + rollup->nstates; i++)
+		columns[i] = make_column(
+			grouping->source, i,
+			declared_type(i < rollup->nkeys ? rollup->keys[i].expr
+											: (Expr *) rollup->states[i - rollup->nkeys].call));
+	return grouping_substitute(grouping, expr, columns, columns + rollup->nkeys);
+}
+
+static bool
+forget_join_names(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, Var) && ((Var *) node)->varlevelsup == 0)
+	{
+		((Var *) node)->varnosyn = ((Var *) node)->varno;
+		((Var *) node)->varattnosyn = ((Var *) node)->varattno;
+	}
+	return expression_tree_walker(node, forget_join_names, NULL);
+}
+
+void
+name_columns_by_relation(Query *query)
+{
+	query->targetList = (List *) flatten_join_aliases(query, (Node *) query->targetList);
+	query->havingQual = flatten_join_aliases(query, query->havingQual);
+	query->jointree = (FromExpr *) flatten_join_aliases(query, (Node *) query->jointree);
+	forget_join_names((Node *) list_make3(query->targetList, query->havingQual, query->jointree),
+					  NULL);
 }
 
 /* Adds a side's columns to its join's, and returns their numbers in that side. */
@@ -138,6 +166,44 @@ point_at_groups(Query *query, RangeTblEntry *entry, Oid groups)
 	relation_close(relation, NoLock);
 }
 
+typedef struct Ungrouped
+{
+	const List *grouped;
+	int source;
+	List **columns;
+} Ungrouped;
+
+static bool
+find_ungrouped(Node *node, Ungrouped *search)
+{
+	if (node == NULL || IsA(node, Aggref) || list_member(search->grouped, node))
+		return false;
+	if (IsA(node, Var) && ((Var *) node)->varno == search->source &&
+		((Var *) node)->varlevelsup == 0)
+		*search->columns = list_append_unique(*search->columns, node);
+	return expression_tree_walker(node, find_ungrouped, search);
+}
+
+/* A primary key of the source no longer says that it determines them. */
+static void
+group_by_dependent_keys(Query *query, int source)
+{
+	List *grouped = get_sortgrouplist_exprs(query->groupClause, query->targetList);
+	List *columns = NIL;
+	ListCell *cell;
+
+	find_ungrouped((Node *) list_make2(query->targetList, query->havingQual),
+				   &(Ungrouped){grouped, source, &columns});
+	foreach(cell, columns)
+	{
+		query->targetList =
+			lappend(query->targetList,
+					makeTargetEntry(lfirst(cell), (AttrNumber) (list_length(query->targetList) + 1),
+									NULL, true));
+		group_by(query, llast(query->targetList));
+	}
+}
+
 Query *
 grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys, Expr **aggregates)
 {
@@ -153,5 +219,7 @@ grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys, Expr **a
 		lfirst_node(TargetEntry, cell)->resorigtbl = InvalidOid;
 	point_at_groups(query, rt_fetch(grouping->source, query->rtable), groups);
 	rebuild_joins(query);
+	if (query->constraintDeps != NIL && grouping->has_join)
+		group_by_dependent_keys(query, grouping->source);
 	return query;
 }

@@ -5,11 +5,13 @@
 #include "postgres.h"
 
 #include "access/nbtree.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "rollup/expression.h"
 #include "rollup/rollup.h"
 #include "time/bucket.h"
 
@@ -56,6 +58,13 @@ rollup_finish(Rollup *rollup)
 {
 	int buckets = 0;
 
+	rollup->bucket = NULL;
+	rollup->is_recomputed = false;
+	rollup->types =
+		palloc(sizeof(ColumnType) * (rollup->nkeys + 1 + rollup->nstates * MAX_STATE_COLUMNS));
+	for (int i = 0; i < rollup->nkeys; i++)
+		rollup->types[i] = rollup->keys[i].type;
+	rollup->types[rows_column(rollup)] = column_type(INT8OID, -1, InvalidOid);
 	for (int i = 0; i < rollup->nkeys; i++)
 		if (rollup->keys[i].time != NULL)
 			rollup->bucket = buckets++ == 0 ? &rollup->keys[i] : NULL;
@@ -66,7 +75,8 @@ rollup_finish(Rollup *rollup)
 		State *state = &rollup->states[i];
 
 		state->first_column = state->ncolumns > 0 ? rollup->ncolumns : rows_column(rollup);
-		rollup->ncolumns += state->ncolumns;
+		for (int n = 0; n < state->ncolumns; n++)
+			rollup->types[rollup->ncolumns++] = state->columns[n];
 		rollup->is_recomputed |= state->ops == &recomputed_ops;
 	}
 }
@@ -79,18 +89,6 @@ state_having(const Rollup *rollup, int column)
 	while (column < state->first_column || column >= state->first_column + state->ncolumns)
 		state++;
 	return state;
-}
-
-ColumnType
-rollup_column_type(const Rollup *rollup, int column)
-{
-	const State *state;
-
-	if (column <= rows_column(rollup))
-		return column < rollup->nkeys ? rollup->keys[column].type
-									  : column_type(INT8OID, -1, InvalidOid);
-	state = state_having(rollup, column);
-	return state->columns[column - state->first_column];
 }
 
 char *
@@ -108,10 +106,8 @@ rollup_column_name(const Rollup *rollup, int column)
 List *
 rollup_expressions(const Rollup *rollup)
 {
-	List *all = list_copy(rollup->where);
+	List *all = list_concat_copy(rollup->where, rollup_key_expressions(rollup));
 
-	for (int i = 0; i < rollup->nkeys; i++)
-		all = lappend(all, rollup->keys[i].expr);
 	for (int i = 0; i < rollup->nstates; i++)
 	{
 		all = list_concat(all, rollup->states[i].args);
@@ -119,6 +115,35 @@ rollup_expressions(const Rollup *rollup)
 			all = lappend(all, rollup->states[i].call->aggfilter);
 	}
 	return all;
+}
+
+List *
+rollup_key_expressions(const Rollup *rollup)
+{
+	List *keys = NIL;
+
+	for (int i = 0; i < rollup->nkeys; i++)
+		keys = lappend(keys, rollup->keys[i].expr);
+	return keys;
+}
+
+List *
+rollup_row_outputs(const Rollup *rollup)
+{
+	List *outputs = rollup_key_expressions(rollup);
+	ListCell *cell;
+
+	for (const State *state = rollup->states; state < rollup->states + rollup->nstates; state++)
+	{
+		Expr *filter = state->call->aggfilter;
+
+		if (state->ops->add == NULL)
+			continue;
+		foreach(cell, state->args != NIL ? state->args : list_make1(makeBoolConst(true, false)))
+			outputs = lappend(outputs, filter != NULL ? make_case(filter, lfirst(cell), NULL)
+													  : lfirst(cell));
+	}
+	return outputs;
 }
 
 KeyOrder
@@ -192,7 +217,7 @@ bare_key(const SpellingSearch *search, const Node *node)
 static bool find_dependence(Node *node, SpellingSearch *search);
 
 static bool
-find_in_comparison(SpellingSearch *search, Oid operator, Oid collation, const List *args)
+find_in_comparison(SpellingSearch *search, Oid opno, Oid collation, const List *args)
 {
 	ListCell *cell;
 
@@ -201,8 +226,7 @@ find_in_comparison(SpellingSearch *search, Oid operator, Oid collation, const Li
 		const GroupKey *key = bare_key(search, lfirst(cell));
 
 		if (key != NULL && collation == key->type.collation &&
-			(op_in_opfamily(operator, key->family) ||
-			 op_in_opfamily(get_negator(operator), key->family)))
+			(op_in_opfamily(opno, key->family) || op_in_opfamily(get_negator(opno), key->family)))
 			continue;
 		if (find_dependence(lfirst(cell), search))
 			return true;

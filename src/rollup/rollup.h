@@ -40,6 +40,7 @@ typedef struct Rollup
 	int nstates;
 	State *states;
 	int ncolumns;
+	ColumnType *types;
 	GroupKey *bucket;	/* the one calc_bucket among its keys, if there is just one */
 	bool is_recomputed; /* some state is */
 } Rollup;
@@ -61,11 +62,14 @@ extern GroupKey key_of_expression(Expr *expr);
 /* Finds the bucket, and gives the states their columns. */
 extern void rollup_finish(Rollup *rollup);
 
-extern ColumnType rollup_column_type(const Rollup *rollup, int column);
 extern char *rollup_column_name(const Rollup *rollup, int column);
 
 /* Every expression that is evaluated for a row of the source. */
 extern List *rollup_expressions(const Rollup *rollup);
+
+/* What total_add_row() needs of a row: the keys, and then the arguments, NULL where filtered. */
+extern List *rollup_row_outputs(const Rollup *rollup);
+extern List *rollup_key_expressions(const Rollup *rollup);
 
 /* An order of a rollup's rows, by all their keys. */
 typedef struct KeyOrder
@@ -76,8 +80,7 @@ typedef struct KeyOrder
 	bool is_backward;
 } KeyOrder;
 
-/* By time: the bucket, and then the other keys.  Otherwise the bucket is last, and join keys first.
- */
+/* By time, the bucket is first.  Otherwise it is last, and join keys are first. */
 extern KeyOrder key_order(const Rollup *rollup, bool by_time);
 
 static inline int

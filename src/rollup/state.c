@@ -68,6 +68,12 @@ result_is_first_column(const State *state, Columns stored)
 	return (NullableDatum){stored.values[0], stored.nulls[0]};
 }
 
+void
+first_column_is_result(const State *state, Datum result, Columns stored)
+{
+	set_column(stored, 0, result);
+}
+
 Expr *
 regroup_by_same_aggregate(const State *state, Expr **stored)
 {
@@ -75,8 +81,8 @@ regroup_by_same_aggregate(const State *state, Expr **stored)
 
 	if (list_length(state->args) > 1)
 		args = lappend(args, stored[1]);
-	return make_aggregate(state->call->aggfnoid, args, state->columns[0].oid,
-						  state->call->aggcollid, state->call->inputcollid);
+	return make_aggregate(state->call->aggfnoid, args, state->call->aggtype, state->call->aggcollid,
+						  state->call->inputcollid);
 }
 
 static void
@@ -115,23 +121,17 @@ count_result(const State *state, Columns stored)
 	return (NullableDatum){Int64GetDatum(read_count(stored, 0))};
 }
 
-static bool
-count_from_result(const State *state, Datum result, Columns stored)
-{
-	set_column(stored, 0, result);
-	return true;
-}
-
 static Expr *
 count_regroup(const State *state, Expr **stored)
 {
 	return make_coalesce(make_cast(make_sum(stored[0]), INT8OID), make_int8(0));
 }
 
-const StateOps count_ops = {count_add,	  count_merge,		 count_subtract, count_store,
-							count_result, count_from_result, count_regroup};
+const StateOps count_ops = {count_add,	   count_merge,	  count_subtract,
+							count_store,   count_result,  first_column_is_result,
+							count_regroup, count_subtract};
 const StateOps row_count_ops = {
-	.result = count_result, .from_result = count_from_result, .regroup = count_regroup};
+	.result = count_result, .from_result = first_column_is_result, .regroup = count_regroup};
 const StateOps recomputed_ops = {.result = result_is_first_column};
 
 static void
@@ -265,4 +265,11 @@ state_of_call(Aggref *call)
 
 	state.ops = describe(&state);
 	return state;
+}
+
+bool
+result_tells_state(const State *state)
+{
+	return state->ops->from_result != NULL && state->aggregate.kind != AGGREGATE_AVG &&
+		   state->aggregate.kind != AGGREGATE_VARIANCE;
 }

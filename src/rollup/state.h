@@ -67,11 +67,17 @@ typedef struct StateOps
 	void (*store)(const State *state, const Accumulator *total, Columns stored);
 	NullableDatum (*result)(const State *state, Columns stored);
 
-	/* The way back from a result that is not NULL.  False where that tells too little. */
-	bool (*from_result)(const State *state, Datum result, Columns stored);
+	/* The way back from a result that is not NULL, where result_tells_state(). */
+	void (*from_result)(const State *state, Datum result, Columns stored);
 
 	/* The result over many rows of stored states, whose columns are these expressions. */
 	Expr *(*regroup)(const State *state, Expr **stored);
+
+	/*
+	 * Takes away only what adds up, so that to merge the part again gives the total.
+	 * The part has fewer values.  NULL if merging a value twice does no harm.
+	 */
+	bool (*discount)(const State *state, Accumulator *total, const Accumulator *part);
 } StateOps;
 
 struct State
@@ -105,6 +111,7 @@ extern const StateOps bits_ops;
 extern const StateOps recomputed_ops;
 
 extern State state_of_call(Aggref *call);
+extern bool result_tells_state(const State *state);
 
 /* Looks through domains, whose constraints are not for us to meet. */
 extern ColumnType column_type(Oid oid, int32 typmod, Oid collation);
@@ -151,6 +158,7 @@ extern void check_calc_is_keyed(const Calc *calc);
 
 /* Operations that several kinds have. */
 extern NullableDatum result_is_first_column(const State *state, Columns stored);
+extern void first_column_is_result(const State *state, Datum result, Columns stored);
 extern Expr *regroup_by_same_aggregate(const State *state, Expr **stored);
 
 #endif /* COMBINE_CALC_STATE_H */

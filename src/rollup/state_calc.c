@@ -73,13 +73,18 @@ rows_merge(const State *state, Accumulator *total, Columns stored, bool may_fail
 }
 
 static bool
-subtract_calc(Accumulator *total, const Accumulator *part)
+discount_calc(const State *state, Accumulator *total, const Accumulator *part)
 {
-	if (part->count >= total->count || !calc_can_subtract(total->calc, part->calc))
-		return false;
 	calc_keep(&total->calc, calc_subtract(total->calc, part->calc));
 	total->count = total->calc->count;
 	return true;
+}
+
+static bool
+subtract_calc(Accumulator *total, const Accumulator *part)
+{
+	return part->count < total->count && calc_can_subtract(total->calc, part->calc) &&
+		   discount_calc(NULL, total, part);
 }
 
 static bool
@@ -130,13 +135,6 @@ rows_result(const State *state, Columns stored)
 	return variance_datum(calc, state->aggregate.variety);
 }
 
-static bool
-calc_from_result(const State *state, Datum result, Columns stored)
-{
-	set_column(stored, CALC, result);
-	return state->aggregate.kind != AGGREGATE_VARIANCE;
-}
-
 static Expr *
 rows_regroup(const State *state, Expr **stored)
 {
@@ -147,8 +145,9 @@ rows_regroup(const State *state, Expr **stored)
 	return make_coalesce(combined, make_constant(state->columns[CALC].oid, calc_of_no_rows()));
 }
 
-const StateOps calc_ops = {rows_add,	rows_merge,		  rows_subtract, calc_store,
-						   rows_result, calc_from_result, rows_regroup};
+const StateOps calc_ops = {rows_add,	 rows_merge,   rows_subtract,
+						   calc_store,	 rows_result,  first_column_is_result,
+						   rows_regroup, discount_calc};
 
 static bool
 have_same_fields(const Calc *one, const Calc *other)
@@ -199,9 +198,9 @@ combined_regroup(const State *state, Expr **stored)
 	return make_combine(stored[CALC]);
 }
 
-const StateOps combined_calc_ops = {combined_add,	 combined_merge,		 combined_subtract,
-									calc_store,		 result_is_first_column, calc_from_result,
-									combined_regroup};
+const StateOps combined_calc_ops = {
+	combined_add,			combined_merge,			combined_subtract, calc_store,
+	result_is_first_column, first_column_is_result, combined_regroup,  discount_calc};
 
 void
 check_calc_is_keyed(const Calc *calc)

@@ -63,7 +63,7 @@ exact_merge(const State *state, Accumulator *total, Columns stored, bool may_fai
 }
 
 static bool
-subtract_sum(Accumulator *total, const Accumulator *part)
+subtract_sum(const State *state, Accumulator *total, const Accumulator *part)
 {
 	if (part->count == total->count)
 	{
@@ -83,7 +83,7 @@ exact_subtract(const State *state, Accumulator *total, const Accumulator *part)
 {
 	return (part->count == total->count || !sum_is_finite(total->calc) ||
 			scale_subtract(total, part)) &&
-		   subtract_sum(total, part);
+		   subtract_sum(state, total, part);
 }
 
 static void
@@ -110,12 +110,11 @@ exact_result(const State *state, Columns stored)
 }
 
 /* Nothing is ever subtracted from what was imported, so any count will do. */
-static bool
+static void
 sum_from_result(const State *state, Datum result, Columns stored)
 {
 	set_column(stored, SUM, result);
 	set_count(stored, COUNT, 1);
-	return state->aggregate.kind == AGGREGATE_SUM;
 }
 
 static Expr *
@@ -127,7 +126,7 @@ exact_regroup(const State *state, Expr **stored)
 }
 
 const StateOps exact_sum_ops = {exact_add,	  exact_merge,	   exact_subtract, exact_store,
-								exact_result, sum_from_result, exact_regroup};
+								exact_result, sum_from_result, exact_regroup,  subtract_sum};
 
 static void
 float_add(const State *state, Accumulator *total, Columns args, MemoryContext context)
@@ -172,7 +171,7 @@ static bool
 float_subtract(const State *state, Accumulator *total, const Accumulator *part)
 {
 	total->extra -= part->extra;
-	return subtract_sum(total, part);
+	return subtract_sum(state, total, part);
 }
 
 static void
@@ -201,14 +200,13 @@ float_result(const State *state, Columns stored)
 																: sum_as_float8(calc)};
 }
 
-static bool
+static void
 float_from_result(const State *state, Datum result, Columns stored)
 {
 	Accumulator total = {0};
 
 	float_add(state, &total, (Columns){&result, &(bool){false}}, CurrentMemoryContext);
 	float_store(state, &total, stored);
-	return state->aggregate.kind == AGGREGATE_SUM;
 }
 
 static Expr *
@@ -228,7 +226,7 @@ float_regroup(const State *state, Expr **stored)
 }
 
 const StateOps float_sum_ops = {float_add,	  float_merge,		 float_subtract, float_store,
-								float_result, float_from_result, float_regroup};
+								float_result, float_from_result, float_regroup,	 float_subtract};
 
 static void
 change_span(const State *state, Accumulator *total, Datum span, int64 count, MemoryContext context)
@@ -299,4 +297,4 @@ span_regroup(const State *state, Expr **stored)
 }
 
 const StateOps span_sum_ops = {span_add,	span_merge,		 span_subtract, span_store,
-							   span_result, sum_from_result, span_regroup};
+							   span_result, sum_from_result, span_regroup,	span_subtract};

@@ -82,19 +82,12 @@ extreme_store(const State *state, const Accumulator *total, Columns stored)
 	set_count(stored, TIES, total->extra);
 }
 
-static bool
-value_from_result(const State *state, Datum result, Columns stored)
-{
-	set_column(stored, VALUE, result);
-	return state->ops != &winner_ops;
-}
-
 const StateOps extreme_ops = {extreme_add,
 							  extreme_merge,
 							  extreme_subtract,
 							  extreme_store,
 							  result_is_first_column,
-							  value_from_result,
+							  first_column_is_result,
 							  regroup_by_same_aggregate};
 
 static void
@@ -133,7 +126,7 @@ const StateOps winner_ops = {winner_add,
 							 winner_subtract,
 							 winner_store,
 							 result_is_first_column,
-							 value_from_result,
+							 NULL,
 							 regroup_by_same_aggregate};
 
 static void
@@ -171,5 +164,5 @@ const StateOps bits_ops = {bits_add,
 						   bits_subtract,
 						   bits_store,
 						   result_is_first_column,
-						   value_from_result,
+						   first_column_is_result,
 						   regroup_by_same_aggregate};

@@ -20,6 +20,15 @@ total_create(const Rollup *rollup, MemoryContext context)
 	return MemoryContextAllocZero(context, total_size(rollup));
 }
 
+bool
+needs_recomputed(const Rollup *rollup, StateSet states)
+{
+	for (int i = 0; i < rollup->nstates && rollup->is_recomputed; i++)
+		if (rollup->states[i].ops == &recomputed_ops && (states == NULL || states[i]))
+			return true;
+	return false;
+}
+
 Columns
 make_row(int ncolumns)
 {
@@ -102,11 +111,27 @@ total_subtract(const Rollup *rollup, Total *total, const Total *part)
 }
 
 void
+total_discount(const Rollup *rollup, Total *total, const Total *part)
+{
+	total->rows -= part->rows;
+	for (int i = 0; i < rollup->nstates; i++)
+	{
+		const State *state = &rollup->states[i];
+
+		if (state->ops->discount == NULL || !part->states[i].has_value ||
+			!total->states[i].has_value)
+			continue;
+		if (part->states[i].count >= total->states[i].count)
+			total->states[i] = (Accumulator){0};
+		else
+			state->ops->discount(state, &total->states[i], &part->states[i]);
+	}
+}
+
+void
 total_store(const Rollup *rollup, const Total *total, Columns keys, Columns row)
 {
-	memmove(row.values, keys.values, rollup->nkeys * sizeof(Datum));
-	memmove(row.nulls, keys.nulls, rollup->nkeys * sizeof(bool));
-	memset(row.nulls + rollup->nkeys, true, rollup->ncolumns - rollup->nkeys);
+	set_keys(rollup, row, keys);
 	set_column(row, rows_column(rollup), Int64GetDatum(total->rows));
 	for (int i = 0; i < rollup->nstates; i++)
 	{

@@ -5,6 +5,7 @@
 #ifndef COMBINE_CALC_TOTAL_H
 #define COMBINE_CALC_TOTAL_H
 
+#include "storage/itemptr.h"
 #include "utils/varbit.h"
 
 #include "rollup/rollup.h"
@@ -14,12 +15,22 @@ typedef struct Partial
 {
 	Oid leaf; /* the table that holds those */
 	Columns row;
-	const VarBit
-		*unknown; /* NULL, or a bit for each state: set if it has no value for these rows */
+	const VarBit *unknown; /* NULL, or a bit for each state that was not kept of these rows */
+	ItemPointerData place; /* if it was read from a table */
 } Partial;
 
-/* It must copy what it keeps. */
-typedef void (*PartialSink)(const Partial *partial, void *argument);
+/* Where partials go.  It must copy what it keeps. */
+typedef struct Sink
+{
+	void (*function)(const Partial *partial, void *argument);
+	void *argument;
+} Sink;
+
+static inline void
+sink_put(Sink sink, const Partial *partial)
+{
+	sink.function(partial, sink.argument);
+}
 
 /* Negative for rows that were removed, whose states are still as if they had been added. */
 static inline int64
@@ -38,6 +49,8 @@ typedef struct Total
 /* Which states to work on: NULL for all, or else a flag for each. */
 typedef const bool *StateSet;
 
+extern bool needs_recomputed(const Rollup *rollup, StateSet states);
+
 extern Total *total_create(const Rollup *rollup, MemoryContext context);
 
 /* `args` has each state's arguments in turn, and one even for count(*). */
@@ -49,10 +62,27 @@ extern bool total_merge(const Rollup *rollup, Total *total, const Partial *parti
 						bool may_fail, MemoryContext context);
 extern bool total_subtract(const Rollup *rollup, Total *total, const Total *part);
 
+extern void total_discount(const Rollup *rollup, Total *total, const Total *part);
+
 /* Fills a row that has room for all of the rollup's columns. */
 extern void total_store(const Rollup *rollup, const Total *total, Columns keys, Columns row);
 
 extern Columns make_row(int ncolumns);
+
+static inline void
+copy_columns(Columns to, Columns from, int count)
+{
+	memmove(to.values, from.values, count * sizeof(Datum));
+	memmove(to.nulls, from.nulls, count * sizeof(bool));
+}
+
+/* Makes it a row that has these keys and nothing else. */
+static inline void
+set_keys(const Rollup *rollup, Columns row, Columns keys)
+{
+	copy_columns(row, keys, rollup->nkeys);
+	memset(row.nulls + rollup->nkeys, true, rollup->ncolumns - rollup->nkeys);
+}
 
 /* Of a row: NULL where the state is unknown. */
 extern NullableDatum partial_result(const Rollup *rollup, const Partial *partial, int number);

@@ -250,10 +250,12 @@ store_list(StoreKind kind)
 }
 
 void
-store_watch(Store *store, Oid relid)
+store_depend(Store *store, const Store *other)
 {
 	MemoryContext caller = MemoryContextSwitchTo(store->context);
 
-	store->watched = list_append_unique_oid(store->watched, relid);
+	store->watched = list_concat_unique_oid(store->watched, other->watched);
+	if (other->stale)
+		store->stale = some_are_stale = true;
 	MemoryContextSwitchTo(caller);
 }

@@ -8,6 +8,7 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -281,19 +282,29 @@ store_execute(Store *store, const Statement *statement, const NullableDatum *par
 	return SPI_processed;
 }
 
-PlannedStmt *
-store_plan_query(Query *query, ParamListInfo parameters)
+Query *
+store_rewrite_query(Query *query)
 {
-	PlannedStmt *plan = planner(query, QUERY_TEXT, 0, parameters);
+	List *rewritten = QueryRewrite(query);
 
-	/* Such a plan only passes rows on, and may be run many times. */
+	if (list_length(rewritten) != 1)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a rule makes the query into other statements"));
+	return linitial(rewritten);
+}
+
+PlannedStmt *
+store_plan_query(Query *query)
+{
+	PlannedStmt *plan = planner(query, QUERY_TEXT, CURSOR_OPT_AS_WRITTEN, NULL);
+
+	/* Most such plans only pass rows on, and one read may run many. */
 	plan->jitFlags = 0;
 	return plan;
 }
 
 uint64
-store_execute_plan(PlannedStmt *plan, ParamListInfo parameters, Snapshot snapshot, RowReader reader,
-				   void *argument)
+store_execute_plan(PlannedStmt *plan, Snapshot snapshot, RowReader reader, void *argument)
 {
 	Receiver receiver = make_receiver(reader, argument);
 	QueryDesc *query;
@@ -301,7 +312,7 @@ store_execute_plan(PlannedStmt *plan, ParamListInfo parameters, Snapshot snapsho
 
 	PushActiveSnapshot(snapshot);
 	query = CreateQueryDesc(plan, QUERY_TEXT, GetActiveSnapshot(), InvalidSnapshot, &receiver.base,
-							parameters, NULL, 0);
+							NULL, NULL, 0);
 	ExecutorStart(query, 0);
 	run_executor_to_end(query);
 	count = query->estate->es_processed;

@@ -17,6 +17,7 @@
 #ifndef COMBINE_CALC_RUN_H
 #define COMBINE_CALC_RUN_H
 
+#include "fmgr.h"
 #include "nodes/params.h"
 #include "nodes/plannodes.h"
 #include "utils/snapshot.h"
@@ -83,10 +84,14 @@ extern uint64 store_execute(Store *store, const Statement *statement,
 #define CURSOR_OPT_BY_INDEX 0x40000000
 extern void store_pin_index_plans(void);
 
-/* For a rewritten query tree.  The parameters' values serve only for estimates. */
-extern PlannedStmt *store_plan_query(Query *query, ParamListInfo parameters);
-extern uint64 store_execute_plan(PlannedStmt *plan, ParamListInfo parameters, Snapshot snapshot,
-								 RowReader reader, void *argument);
+/* And the one that keeps a query from being answered from totals. */
+#define CURSOR_OPT_AS_WRITTEN 0x20000000
+
+/* For a query tree, which they may change.  Rewriting applies views and row security. */
+extern Query *store_rewrite_query(Query *query);
+extern PlannedStmt *store_plan_query(Query *query);
+extern uint64 store_execute_plan(PlannedStmt *plan, Snapshot snapshot, RowReader reader,
+								 void *argument);
 
 static inline NullableDatum
 pointer_or_null(const void *pointer)

@@ -108,8 +108,8 @@ extern Store *store_of_part(Oid part);
 /* The main relations of a kind, in the order of their OIDs. */
 extern List *store_list(StoreKind kind);
 
-/* Makes a change to one more relation discard this Store, and with it `extra`. */
-extern void store_watch(Store *store, Oid relid);
+/* Has this Store discarded whenever the other is, so that its `extra` may point into that. */
+extern void store_depend(Store *store, const Store *other);
 
 /* open.c */
 

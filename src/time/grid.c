@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 #include "utils/datetime.h"
+#include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -281,4 +282,12 @@ grid_init(Grid *grid, const char *width_name, const Interval *width, pg_tz *zone
 	*grid = (Grid){.months = width->month, .usecs = usecs, .zone = zone};
 	grid->anchor = grid_timestamp(add_months(split_months(start), shift->month) +
 								  (int128) shift->day * USECS_PER_DAY + shift->time);
+}
+
+Timestamp
+time_as_of_type(TimestampTz instant, Oid type)
+{
+	return type == TIMESTAMPTZOID ? instant
+								  : DatumGetTimestamp(DirectFunctionCall1(
+										timestamptz_timestamp, TimestampTzGetDatum(instant)));
 }

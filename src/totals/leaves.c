@@ -1,6 +1,6 @@
 /*
  * leaves.c
- *	  The leaves of a source, and the evidence that all their changes were captured.
+ *	  The leaves of a source, and the evidence that all their changes were logged.
  *
  * Rows can come or go without firing our trigger in two ways: the leaf gets new
  * storage, as by TRUNCATE; or its trigger is altered, dropped or made anew, as
@@ -9,109 +9,67 @@
  *
  * Each of those commands waits for the leaf's writers.  A snapshot that sees
  * one therefore sees every row written before it, and all later writers log.
- * That lets a refresh certify a leaf without holding up anyone: it takes the
- * fingerprint and reads the rows under one snapshot.
+ * That lets a refresh record a fingerprint without holding up anyone: it takes
+ * that and reads the rows under one snapshot.
+ *
+ * Each also invalidates the leaf, so fingerprints are cached until then.  A
+ * commit is visible a moment before its invalidations are sent, but keeps its
+ * locks until after, which is why a reader must lock each leaf that it trusts.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
-#include "commands/defrem.h"
-#include "commands/tablecmds.h"
+#include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "common/hashfn.h"
-#include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
+#include "utils/memutils.h"
 
+#include "extension.h"
+#include "store/catalog.h"
 #include "totals/leaves.h"
 
 #define CAPTURE_EVENTS                                                                             \
 	(TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE)
 
-typedef struct CaptureTrigger
+/* One for each of the table's capture triggers. */
+typedef struct TableFeeds
 {
-	int count; /* one, unless someone has meddled */
-	Oid oid;
-	NameData name;
-	char enabled;
-	bool is_whole; /* it fires for every change */
-	TransactionId xmin;
-	ItemPointerData place;
-} CaptureTrigger;
+	Oid table;
+	int count;
+	Feed *feeds;
+	const char *fault; /* of the table itself */
+	Oid root;		   /* the last source that it was found to be under */
+} TableFeeds;
 
-List *
-leaves_of(Oid source)
+static HTAB *known_tables;
+static uint64 invalidations;
+
+/* WHEN ('view'::regclass IS NOT NULL), or as 1.0 wrote it. */
+static Oid
+view_named_by(const Node *when)
 {
-	List *leaves = NIL;
-	ListCell *cell;
+	const Const *view = NULL;
 
-	LockRelationOid(source, AccessShareLock);
-	foreach(cell, find_all_inheritors(source, AccessShareLock, NULL))
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
-			leaves = lappend_oid(leaves, lfirst_oid(cell));
-	}
-	list_sort(leaves, list_oid_cmp);
-	return leaves;
-}
+	if (when != NULL && IsA(when, NullTest) &&
+		((const NullTest *) when)->nulltesttype == IS_NOT_NULL)
+		view = (const Const *) ((const NullTest *) when)->arg;
+	else if (when != NULL && IsA(when, FuncExpr) &&
+			 is_our_function(((const FuncExpr *) when)->funcid, "calc_totals_queue"))
+		view = linitial(((const FuncExpr *) when)->args);
 
-Oid
-trigger_view(const char *when)
-{
-	const FuncExpr *call = stringToNode(when);
-	const Const *view;
-
-	if (call == NULL || !IsA(call, FuncExpr) || list_length(call->args) != 1)
-		return InvalidOid;
-	view = linitial(call->args);
-	if (!IsA(view, Const) || view->consttype != REGCLASSOID || view->constisnull)
+	if (view == NULL || !IsA(view, Const) || view->consttype != REGCLASSOID || view->constisnull)
 		return InvalidOid;
 	return DatumGetObjectId(view->constvalue);
-}
-
-static CaptureTrigger
-find_trigger(const Totals *totals, Oid table, Snapshot snapshot)
-{
-	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
-	CaptureTrigger found = {0};
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(table));
-	scan = systable_beginscan(catalog, TriggerRelidNameIndexId, true, snapshot, 1, &key);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(tuple);
-		bool isnull;
-		Datum when =
-			heap_getattr(tuple, Anum_pg_trigger_tgqual, RelationGetDescr(catalog), &isnull);
-
-		if (trigger->tgfoid != totals->trigger_function || isnull ||
-			trigger_view(TextDatumGetCString(when)) != totals->store->relids[PART_VIEW])
-			continue;
-		found = (CaptureTrigger){.count = found.count + 1,
-								 .oid = trigger->oid,
-								 .name = trigger->tgname,
-								 .enabled = trigger->tgenabled,
-								 .is_whole =
-									 trigger->tgtype == CAPTURE_EVENTS && trigger->tgattr.dim1 == 0,
-								 .xmin = HeapTupleHeaderGetRawXmin(tuple->t_data),
-								 .place = tuple->t_self};
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return found;
 }
 
 /* A transaction sees its own commands, even if its snapshot is older than their waiting. */
@@ -122,125 +80,201 @@ outruns_snapshot(TransactionId xmin, Snapshot snapshot)
 		   TransactionIdIsCurrentTransactionId(xmin);
 }
 
-/* InvalidOid if a crash would empty it, or another server holds its rows. */
-static Oid
-find_storage(Oid leaf, Snapshot snapshot)
+static const char *
+table_fault(HeapTuple row, Snapshot snapshot)
 {
-	Relation catalog = table_open(RelationRelationId, AccessShareLock);
-	Oid storage = InvalidOid;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	Form_pg_class table = row != NULL ? (Form_pg_class) GETSTRUCT(row) : NULL;
 
-	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(leaf));
-	scan = systable_beginscan(catalog, ClassOidIndexId, true, snapshot, 1, &key);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		Form_pg_class table = (Form_pg_class) GETSTRUCT(tuple);
-
-		if (table->relkind == RELKIND_RELATION &&
-			table->relpersistence == RELPERSISTENCE_PERMANENT &&
-			!outruns_snapshot(HeapTupleHeaderGetRawXmin(tuple->t_data), snapshot))
-			storage = table->relfilenode;
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return storage;
+	if (row == NULL || outruns_snapshot(HeapTupleHeaderGetRawXmin(row->t_data), snapshot))
+		return "has just been changed";
+	if (table->relkind != RELKIND_RELATION)
+		return "is a foreign table";
+	return table->relpersistence != RELPERSISTENCE_PERMANENT ? "is unlogged or temporary" : NULL;
 }
 
-uint64
-leaf_fingerprint(const Totals *totals, Oid leaf, Snapshot snapshot)
+static const char *
+trigger_fault(const TriggerRow *trigger, Snapshot snapshot)
 {
-	CaptureTrigger trigger = find_trigger(totals, leaf, snapshot);
-	uint32 facts[] = {find_storage(leaf, snapshot), trigger.oid, trigger.xmin,
-					  ItemPointerGetBlockNumberNoCheck(&trigger.place),
-					  ItemPointerGetOffsetNumberNoCheck(&trigger.place)};
+	if (trigger->type != CAPTURE_EVENTS || trigger->has_columns || trigger->is_deferrable)
+		return "has a trigger that was altered";
+	if (trigger->enabled == TRIGGER_DISABLED)
+		return "has its trigger disabled";
+	if (trigger->enabled != TRIGGER_FIRES_ALWAYS)
+		return "has its trigger enabled without ALWAYS, which calc_totals_refresh() puts right";
+	return outruns_snapshot(trigger->xmin, snapshot) ? "has just been changed" : NULL;
+}
 
-	if (!OidIsValid(facts[0]) || trigger.count != 1 || !trigger.is_whole ||
-		trigger.enabled != TRIGGER_FIRES_ALWAYS || outruns_snapshot(trigger.xmin, snapshot) ||
-		check_enable_rls(totals->definition->source, totals->store->owner, true) == RLS_ENABLED)
-		return NO_FINGERPRINT;
+static uint64
+fingerprint(Oid storage, const TriggerRow *trigger)
+{
+	uint32 facts[] = {storage, trigger->oid, trigger->xmin,
+					  ItemPointerGetBlockNumberNoCheck(&trigger->place),
+					  ItemPointerGetOffsetNumberNoCheck(&trigger->place)};
+
 	return hash_bytes_extended((const unsigned char *) facts, sizeof(facts), 0) | 1;
 }
 
+static TableFeeds
+read_feeds(Oid table, Snapshot snapshot)
+{
+	HeapTuple row = catalog_row(RelationRelationId, ClassOidIndexId, table, snapshot);
+	List *triggers = triggers_calling(CAPTURE_FUNCTION, table, snapshot);
+	TableFeeds found = {table, 0, palloc0(sizeof(Feed) * list_length(triggers)),
+						table_fault(row, snapshot)};
+	ListCell *cell;
+
+	foreach(cell, triggers)
+	{
+		const TriggerRow *trigger = lfirst(cell);
+		Feed *feed = &found.feeds[found.count];
+
+		*feed =
+			(Feed){view_named_by(trigger->when), 1, trigger->oid, .enabled = trigger->enabled,
+				   .fault = found.fault != NULL ? found.fault : trigger_fault(trigger, snapshot)};
+		namestrcpy(&feed->name, trigger->name);
+		if (feed->fault == NULL)
+			feed->fingerprint = fingerprint(((Form_pg_class) GETSTRUCT(row))->relfilenode, trigger);
+		found.count += OidIsValid(feed->view);
+	}
+	return found;
+}
+
+static void
+forget(TableFeeds *entry)
+{
+	if (entry == NULL)
+		return;
+	pfree(entry->feeds);
+	hash_search(known_tables, &entry->table, HASH_REMOVE, NULL);
+}
+
+static void
+relation_changed(Datum unused, Oid relid)
+{
+	HASH_SEQ_STATUS scan;
+	TableFeeds *entry;
+
+	invalidations++;
+	if (OidIsValid(relid))
+	{
+		forget(hash_search(known_tables, &relid, HASH_FIND, NULL));
+		return;
+	}
+	hash_seq_init(&scan, known_tables);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+		forget(entry);
+}
+
+/* Good until the next look-up in a catalog. */
+static TableFeeds *
+cached_feeds(Oid table)
+{
+	TableFeeds *entry;
+	TableFeeds found;
+	uint64 before;
+
+	if (unlikely(known_tables == NULL))
+	{
+		HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(TableFeeds)};
+
+		known_tables = hash_create("combine_calc leaves", 64, &control, HASH_ELEM | HASH_BLOBS);
+		CacheRegisterRelcacheCallback(relation_changed, 0);
+	}
+	if (likely((entry = hash_search(known_tables, &table, HASH_FIND, NULL)) != NULL))
+		return entry;
+	do
+	{
+		before = invalidations;
+		found = read_feeds(table, NULL);
+	} while (before != invalidations);
+
+	found.feeds = memcpy(MemoryContextAlloc(CacheMemoryContext, sizeof(Feed) * found.count),
+						 found.feeds, sizeof(Feed) * found.count);
+	entry = hash_search(known_tables, &table, HASH_ENTER, NULL);
+	*entry = found;
+	return entry;
+}
+
+Feed
+feed_of(Oid table, Oid view, Snapshot snapshot)
+{
+	TableFeeds all = snapshot != NULL ? read_feeds(table, snapshot) : *cached_feeds(table);
+	Feed feed = {view, .fault = all.fault != NULL ? all.fault : "has no trigger for these totals"};
+	int count = 0;
+
+	for (int i = 0; i < all.count; i++)
+		if (all.feeds[i].view == view && (count++ == 0 || all.feeds[i].trigger < feed.trigger))
+			feed = all.feeds[i];
+	feed.ntriggers = count;
+	if (count > 1)
+	{
+		feed.fingerprint = NO_FINGERPRINT;
+		feed.fault = "has more than one trigger for these totals";
+	}
+	return feed;
+}
+
+bool
+trigger_feeds(Oid table, Oid trigger, Oid *view)
+{
+	const TableFeeds *all = cached_feeds(table);
+
+	for (int i = 0; i < all->count; i++)
+	{
+		if (all->feeds[i].trigger != trigger)
+			continue;
+		*view = all->count == 1 || feed_of(table, all->feeds[i].view, NULL).trigger == trigger
+					? all->feeds[i].view
+					: InvalidOid;
+		return true;
+	}
+	return false;
+}
+
 List *
-leaves_trusted(const Totals *totals, const List *leaves, const Ledger *ledger)
+views_fed_by(Oid table)
 {
-	List *trusted = NIL;
+	const TableFeeds *all = cached_feeds(table);
+	List *views = NIL;
+
+	for (int i = 0; i < all->count; i++)
+		views = list_append_unique_oid(views, all->feeds[i].view);
+	return views;
+}
+
+List *
+leaves_of(Oid source, LOCKMODE lock)
+{
+	List *leaves = NIL;
 	ListCell *cell;
 
-	foreach(cell, leaves)
+	if (lock != NoLock)
+		LockRelationOid(source, lock);
+	foreach(cell, find_all_inheritors(source, lock, NULL))
 	{
-		if (ledger_certifies(ledger, lfirst_oid(cell),
-							 leaf_fingerprint(totals, lfirst_oid(cell), NULL)))
-			trusted = lappend_oid(trusted, lfirst_oid(cell));
+		Oid table = lfirst_oid(cell);
+
+		if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE &&
+			!isOtherTempNamespace(get_rel_namespace(table)))
+			leaves = lappend_oid(leaves, table);
 	}
-	return trusted;
+	list_sort(leaves, list_oid_cmp);
+	return leaves;
 }
 
-static void
-enable_always(Oid table, const char *trigger)
+/* One that is being detached still takes writes. */
+bool
+is_under(Oid table, Oid source)
 {
-	store_run(psprintf("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s", relation_name(table),
-					   quote_identifier(trigger)));
-}
+	Oid ancestor = table;
 
-static void
-create_trigger(const Totals *totals, const List *leaves)
-{
-	Oid source = totals->definition->source;
-	const char *view = get_rel_name(totals->store->relids[PART_VIEW]);
-	const char *name = makeObjectName(view, NULL, "calc");
-	ListCell *cell;
+	if (table == source || cached_feeds(table)->root == source)
+		return true;
+	while (ancestor != source && get_rel_relispartition(ancestor))
+		ancestor = get_partition_parent(ancestor, true);
 
-	/* A statement that is already writing would carry on without the trigger. */
-	foreach(cell, leaves)
-	{
-		Relation leaf = table_open(lfirst_oid(cell), NoLock);
-
-		CheckTableNotInUse(leaf, "CREATE TRIGGER");
-		table_close(leaf, NoLock);
-	}
-	for (int i = 1; OidIsValid(get_trigger_oid(source, name, true)); i++)
-		name = makeObjectName(view, NULL, psprintf("calc%d", i));
-
-	store_run(psprintf("CREATE TRIGGER %1$s AFTER INSERT OR UPDATE OR DELETE ON %2$s FOR EACH ROW"
-					   " WHEN (%3$s.calc_totals_queue(%4$s::regclass))"
-					   " EXECUTE FUNCTION %3$s." CAPTURE_FUNCTION "()",
-					   quote_identifier(name), relation_name(source), extension_schema_name(),
-					   quote_literal_cstr(totals->store->names[PART_VIEW])));
-	enable_always(source, name);
-}
-
-static bool
-may_alter(Oid table)
-{
-	return has_privs_of_role(GetUserId(), relation_owner(table));
-}
-
-void
-leaves_mend_triggers(const Totals *totals, const List *leaves)
-{
-	Oid source = totals->definition->source;
-	bool holds_up_writers = false;
-	ListCell *cell;
-
-	if (find_trigger(totals, source, NULL).count == 0 && may_alter(source))
-		create_trigger(totals, leaves);
-
-	foreach(cell, leaves)
-	{
-		Oid leaf = lfirst_oid(cell);
-		CaptureTrigger trigger = find_trigger(totals, leaf, NULL);
-
-		if (trigger.count != 1 || trigger.enabled == TRIGGER_FIRES_ALWAYS ||
-			trigger.enabled == TRIGGER_DISABLED || !may_alter(leaf))
-			continue;
-
-		/* To wait for one leaf while holding another could deadlock with a writer of both. */
-		if (holds_up_writers && !ConditionalLockRelationOid(leaf, ShareRowExclusiveLock))
-			continue;
-		enable_always(leaf, NameStr(trigger.name));
-		holds_up_writers = true;
-	}
+	/* To leave that source it must lose a trigger, and so its entry. */
+	if (ancestor == source && cached_feeds(table)->count > 0)
+		cached_feeds(table)->root = source;
+	return ancestor == source;
 }

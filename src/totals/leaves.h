@@ -1,28 +1,51 @@
 /*
  * leaves.h
- *	  The leaves of a source, and the evidence that all their changes were captured.
+ *	  The leaves of a source, and the evidence that all their changes were logged.
  */
 #ifndef COMBINE_CALC_LEAVES_H
 #define COMBINE_CALC_LEAVES_H
 
-#include "totals/ledger.h"
+#include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
+#include "utils/snapshot.h"
 
-/* In ascending order, and locked against DROP and TRUNCATE. */
-extern List *leaves_of(Oid source);
+#define CAPTURE_FUNCTION "calc_totals_capture"
+#define NO_FINGERPRINT 0
 
-/*
- * It changes whenever the leaf's rows could have without the trigger's knowing,
- * and is NO_FINGERPRINT while they can.  A NULL snapshot means as of now.
- */
-extern uint64 leaf_fingerprint(const Totals *totals, Oid leaf, Snapshot snapshot);
+/* How one table feeds one view. */
+typedef struct Feed
+{
+	Oid view;
+	int ntriggers; /* one, unless someone has meddled */
+	Oid trigger;   /* the one of them that logs */
+	NameData name;
+	char enabled;
 
-/* Those that have the fingerprint now that the ledger certifies. */
-extern List *leaves_trusted(const Totals *totals, const List *leaves, const Ledger *ledger);
+	/* It changes whenever the table's rows could have without the trigger's knowing. */
+	uint64 fingerprint;
+	const char *fault; /* why it has NO_FINGERPRINT: to follow the table's name */
+} Feed;
 
-/* Creates the trigger if the source lacks it, and undoes ENABLE TRIGGER's loss of ALWAYS. */
-extern void leaves_mend_triggers(const Totals *totals, const List *leaves);
+/* A NULL snapshot means as of now, for which the table should be locked. */
+extern Feed feed_of(Oid table, Oid view, Snapshot snapshot);
 
-/* The view that a capture trigger names in its WHEN clause, or InvalidOid. */
-extern Oid trigger_view(const char *when);
+/* The view that this trigger logs for.  False if it is none of ours; InvalidOid for a duplicate. */
+extern bool trigger_feeds(Oid table, Oid trigger, Oid *view);
+extern List *views_fed_by(Oid table);
+
+/* In ascending order. */
+extern List *leaves_of(Oid source, LOCKMODE lock);
+
+/* Is the table that source, or a partition of it?  It locks neither. */
+extern bool is_under(Oid table, Oid source);
+
+/* For a list in ascending order. */
+static inline bool
+has_leaf(const List *leaves, Oid leaf)
+{
+	return leaves != NIL &&
+		   bsearch(&(ListCell){.oid_value = leaf}, leaves->elements, leaves->length,
+				   sizeof(ListCell), (int (*)(const void *, const void *)) list_oid_cmp) != NULL;
+}
 
 #endif /* COMBINE_CALC_LEAVES_H */

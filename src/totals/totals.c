@@ -4,108 +4,265 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
+#include "access/sysattr.h"
 #include "access/xact.h"
-#include "rewrite/rewriteHandler.h"
-#include "storage/lmgr.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_rewrite.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
+#include "utils/snapmgr.h"
 
+#include "store/catalog.h"
+#include "store/run.h"
+#include "totals/leaves.h"
+#include "totals/legacy/layout.h"
+#include "totals/tier.h"
 #include "totals/totals.h"
 
-static Query *
-read_query(const Store *store)
+Totals *
+totals_describe(Store *store, Query *query, Refusal *refusal)
 {
-	Relation view = try_relation_open(store->relids[PART_QUERY], AccessShareLock);
-	Query *query;
+	Totals *totals = palloc0(sizeof(Totals));
+	Store *lower;
 
-	if (view == NULL || view->rd_rel->relkind != RELKIND_VIEW)
-		store_damaged(store);
-	query = copyObject(get_view_query(view));
-	relation_close(view, AccessShareLock);
-	return query;
+	check_stack_depth();
+	if ((totals->grouping = grouping_read(query, refusal)) == NULL)
+		return NULL;
+	totals->store = store;
+	totals->view = store->relids[PART_VIEW];
+	totals->owner = GetUserId();
+	totals->context = CurrentMemoryContext;
+	totals->rollup = totals->on_table = totals->grouping->rollup;
+	totals->base = totals;
+
+	lower = store_find(totals->rollup->source);
+	if (lower != NULL && lower->kind == STORE_TOTALS &&
+		!tier_describe(totals, totals_of(lower), refusal))
+		return NULL;
+	totals->is_partitioned = get_rel_relkind(totals_table(totals)) == RELKIND_PARTITIONED_TABLE;
+	return totals;
+}
+
+/* Anyone can write a link that names another's parts.  Ties show those whose owners have drifted.
+ */
+static bool
+has_own_parts(const Store *store)
+{
+	for (int i = 1; i < store->nrelations; i++)
+		if (relation_owner(store->relids[i]) != store->owner &&
+			!list_member_oid(store_tied_parts(store->relids[PART_VIEW]), store->relids[i]))
+			return false;
+	return store->nrelations > PART_QUERY;
+}
+
+static Totals *
+read_totals(Store *store)
+{
+	Query *query = view_query(store->relids[PART_QUERY]);
+	StoreScope scope = store_become(relation_owner(store->relids[PART_QUERY]));
+	Refusal refusal;
+	Totals *totals = query != NULL ? totals_describe(store, query, &refusal) : NULL;
+
+	if (totals != NULL && (totals->is_legacy = store->layout == 1))
+		totals->rollup = totals->on_table = legacy_rollup(totals->grouping);
+	store_become_caller(scope);
+
+	if (totals == NULL || store->nrelations != (totals->is_legacy		? LEGACY_PART_COUNT
+												: totals->lower != NULL ? PART_LOG
+																		: PART_COUNT))
+		return NULL;
+	return totals;
 }
 
 Totals *
-totals_of(Store *store)
+totals_try(Store *store)
 {
 	MemoryContext context;
 	MemoryContext caller;
-	StoreScope scope;
 	Totals *totals;
 
+	if (store == NULL || store->kind != STORE_TOTALS)
+		return NULL;
 	if (store->extra != NULL)
 		return store->extra;
-	if (store->nrelations != PART_COUNT)
-		store_damaged(store);
-	store_check_owner(store);
+	if (store->layout < 1 || store->layout > store_kinds[STORE_TOTALS].layout ||
+		!has_own_parts(store))
+		return NULL;
 
 	/* The Store takes the memory only once nothing can fail. */
 	context =
 		AllocSetContextCreate(CurrentMemoryContext, "combine_calc totals", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(context);
-	scope = store_become_owner(store);
-	totals = palloc0(sizeof(Totals));
-	totals->store = store;
-	totals->definition = definition_read(read_query(store));
-	totals->trigger_function = extension_function(CAPTURE_FUNCTION, 0, NULL);
-	store_become_caller(scope);
+	totals = read_totals(store);
 	MemoryContextSwitchTo(caller);
+	if (totals == NULL)
+		return NULL;
 
 	MemoryContextSetParent(context, store->context);
-	store_watch(store, totals->definition->source);
+	if (totals->lower != NULL)
+		store_depend(store, totals->lower->store);
 	return store->extra = totals;
 }
 
+Totals *
+totals_of(Store *store)
+{
+	Totals *totals;
+
+	store_check_usable(store);
+	if ((totals = totals_try(store)) == NULL)
+		store_damaged(store);
+	return totals;
+}
+
+Totals *
+totals_find(Oid view)
+{
+	Store *store = store_find(view);
+
+	if (store == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the totals \"%s\" have lost their trigger " LINK_TRIGGER, get_rel_name(view)),
+			errhint("Remove them with calc_drop() and create them again."));
+	return totals_of(store);
+}
+
+Totals *
+totals_of_part(Oid relid, TotalsPart part)
+{
+	Store *store = store_of_part(relid);
+
+	if (store == NULL || store->kind != STORE_TOTALS || store->nrelations <= (int) part ||
+		store->relids[part] != relid)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("\"%s\" is not a part of a totals view that has the same owner",
+				   get_rel_name(relid) != NULL ? get_rel_name(relid) : "?"),
+			errdetail("The view's trigger " LINK_TRIGGER " names its parts."),
+			errhint("If that was dropped, remove the view with calc_drop() and create it again."));
+	return totals_of(store);
+}
+
+/*
+ * Only a role that the source's owner lets do so can put a trigger on it.  One that
+ * has lost its trigger counts only if its owner could put that back.
+ */
+List *
+totals_on(Oid source)
+{
+	List *candidates = views_fed_by(source);
+	List *views = NIL;
+	ListCell *cell;
+
+	foreach(cell, relations_naming(source, RewriteRelationId))
+	{
+		const Store *store = store_of_part(lfirst_oid(cell));
+
+		if (store != NULL && store->kind == STORE_TOTALS &&
+			store->relids[PART_QUERY] == lfirst_oid(cell) &&
+			has_privs_of_role(store->owner, relation_owner(source)))
+			candidates = list_append_unique_oid(candidates, store->relids[PART_VIEW]);
+	}
+	foreach(cell, candidates)
+	{
+		const Totals *totals = totals_try(store_find(lfirst_oid(cell)));
+
+		if (totals == NULL || totals->rollup->source == source)
+			views = lappend_oid(views, lfirst_oid(cell));
+	}
+	list_sort(views, list_oid_cmp);
+	return views;
+}
+
+List *
+totals_view_columns(const Totals *totals)
+{
+	return (List *) grouping_over_columns(
+		totals->grouping, (Node *) get_tlist_exprs(totals->grouping->query->targetList, false));
+}
+
 static bool
-has_column(Relation table, int number, Oid type)
+may_read_columns(const Totals *totals)
 {
-	TupleDesc columns = RelationGetDescr(table);
+	const Rollup *rollup = totals->grouping->rollup;
+	Bitmapset *columns = NULL;
 
-	return number < columns->natts && TupleDescAttr(columns, number)->atttypid == type;
-}
-
-Relation
-totals_open_part(const Totals *totals, TotalsPart part, LOCKMODE lock)
-{
-	const Definition *definition = totals->definition;
-	Relation table = relation_open(totals->store->relids[part], lock);
-	int number = 0;
-	bool fits = table->rd_rel->relkind == RELKIND_RELATION &&
-				table->rd_rel->relowner == totals->store->owner &&
-				has_column(table, number++, OIDOID);
-
-	for (int i = 0; i < definition->nkeys; i++)
-		fits &= has_column(table, number++, definition->keys[i].type.oid);
-	for (int i = 0; i < definition->nstates && part != PART_DIRTY; i++)
-		fits &= has_column(table, number++, definition->states[i].type.oid);
-	if (!fits || number != RelationGetNumberOfAttributes(table))
-		store_damaged(totals->store);
-	return table;
-}
-
-StoreScope
-totals_enter(const Store *store)
-{
-	StoreScope scope = store_enter(store);
-
-	store_pin_output_styles();
-	return scope;
-}
-
-/* A lock on the view as an object is not one on it as a relation, so holds up no reader. */
-void
-totals_take_turn(const Totals *totals)
-{
-	LockDatabaseObject(RelationRelationId, totals->store->relids[PART_VIEW], 0, ExclusiveLock);
+	pull_varattnos((Node *) rollup_expressions(rollup), 1, &columns);
+	for (int bit = -1; (bit = bms_next_member(columns, bit)) >= 0;)
+		if (pg_attribute_aclcheck(rollup->source,
+								  (AttrNumber) (bit + FirstLowInvalidHeapAttributeNumber),
+								  totals->owner, ACL_SELECT) != ACLCHECK_OK)
+			return false;
+	return pg_attribute_aclcheck_all(rollup->source, totals->owner, ACL_SELECT, ACLMASK_ANY) ==
+		   ACLCHECK_OK;
 }
 
 void
-totals_require_read_committed(const char *function)
+totals_check_source_privilege(const Totals *totals)
+{
+	for (; totals != NULL; totals = totals->lower)
+	{
+		Oid source = totals->rollup->source;
+
+		if (pg_class_aclcheck(source, totals->owner, ACL_SELECT) != ACLCHECK_OK &&
+			!may_read_columns(totals))
+			aclcheck_error(ACLCHECK_NO_PRIV, totals->lower != NULL ? OBJECT_VIEW : OBJECT_TABLE,
+						   get_rel_name(source));
+	}
+}
+
+Evaluator *
+totals_evaluator(Totals *totals, MemoryContext context)
+{
+	const Rollup *rollup = totals->rollup;
+	MemoryContext caller;
+	Evaluator *evaluator;
+
+	if (likely(totals->evaluator != NULL))
+		return totals->evaluator;
+	context = AllocSetContextCreate(context, "combine_calc expressions", ALLOCSET_SMALL_SIZES);
+	caller = MemoryContextSwitchTo(context);
+	evaluator = evaluator_create(rollup->where,
+								 totals->lower != NULL ? rollup_key_expressions(rollup)
+													   : rollup_row_outputs(rollup),
+								 totals->owner);
+	MemoryContextSwitchTo(caller);
+
+	if (!evaluator->runs_user_code)
+	{
+		MemoryContextSetParent(context, totals->context);
+		totals->evaluator = evaluator;
+	}
+	return evaluator;
+}
+
+void
+require_read_committed(const char *function)
 {
 	if (IsolationUsesXactSnapshot())
 		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
 				errmsg("%s needs isolation level READ COMMITTED", function),
 				errdetail("It must see the rows of the writers that it waits for."),
 				errhint("Run it after BEGIN ISOLATION LEVEL READ COMMITTED."));
+}
+
+void
+push_new_snapshot(void)
+{
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetTransactionSnapshot());
+	UpdateActiveSnapshotCommandId();
+}
+
+char *
+totals_name(const Totals *totals)
+{
+	char *name = get_rel_name(totals->view);
+
+	return name != NULL ? name : pstrdup(totals->store->names[PART_VIEW]);
 }

@@ -5,33 +5,37 @@
  * Totals are kept for each leaf: a partition, or the source itself if it has
  * none.  The invariant, under any snapshot, for a leaf that is trusted:
  *
- *		a group's rows in `stored` and `log` combine to its total in that leaf,
- *		unless the group has a row in `dirty`.
+ *		a group's rows in `stored`, with those that `log` adds and without
+ *		those that it removes, stand for just that group's rows in that leaf.
  *
- * Writers keep it by appending to `log` and `dirty` (capture.c).  A leaf is
- * trusted while nothing shows that they might have failed to (leaves.c).
- * Readers go to the source for dirty groups and for other leaves (read.c), and
- * a refresh stores what they would find there (refresh.c).  Frozen totals
- * belong to FROZEN_LEAF, which is always trusted and never dirty.
+ * Writers keep it by appending to `log` (capture/).  A leaf is trusted while
+ * nothing shows that they might have failed to (leaves.c).  Readers go to the
+ * source for other leaves, and for a group that cannot be subtracted from
+ * (read/).  A refresh stores what they would find (refresh/).  Totals whose rows
+ * are gone or frozen are in `retired`, and belong to no leaf (history/).
+ *
+ * A tier is totals of other totals.  It has no log, and reads that of its base,
+ * the lowest view.  docs/totals-internals.md explains the locks and snapshots.
  */
 #ifndef COMBINE_CALC_TOTALS_H
 #define COMBINE_CALC_TOTALS_H
 
+#include "rollup/evaluator.h"
+#include "rollup/grouping.h"
 #include "store/store.h"
-#include "totals/definition.h"
 
-#define TOTALS_KIND "totals view"
-#define CAPTURE_FUNCTION "calc_totals_capture"
-#define FROZEN_LEAF InvalidOid
+#define NO_LEAF InvalidOid
 
 typedef enum TotalsPart
 {
 	PART_VIEW,
-	PART_QUERY,	 /* the user's query as a view: the only record of the definition */
-	PART_STORED, /* (leaf, keys, states), one row for each leaf and group */
-	PART_LOG,	 /* the same, any number of rows */
-	PART_DIRTY,	 /* (leaf, keys) of groups that lost a row */
-	PART_LEDGER, /* one row: see ledger.h */
+	PART_QUERY,	  /* the user's query as a view: the only record of the definition */
+	PART_GROUPS,  /* the foreign table that the view reads */
+	PART_STORED,  /* a row for each leaf, group and spelling of its keys */
+	PART_RETIRED, /* usually one row for each group that has history */
+	PART_CONTROL, /* see control.h */
+	PART_HISTORY, /* a view of history, for users */
+	PART_LOG,	  /* any number of rows; a tier lacks it */
 	PART_COUNT
 } TotalsPart;
 
@@ -39,23 +43,62 @@ typedef enum TotalsPart
 typedef struct Totals
 {
 	Store *store;
-	Definition *definition;
-	Oid trigger_function;
-	List *captures; /* capture.c's own */
+	Oid view;
+	Oid owner; /* of the query, whose code runs as that role */
+	Grouping *grouping;
+
+	/* What is stored.  A tier has states of the lower view, and its columns are that one's keys. */
+	Rollup *rollup;
+	Rollup *on_table; /* the same, in terms of the base's source */
+
+	struct Totals *lower; /* NULL unless it is a tier */
+	struct Totals *base;
+	int *lower_states; /* the number that each state has there */
+	bool is_partitioned;
+	bool is_legacy; /* made by 1.0; it has other parts, and the rollup is of their columns */
+
+	/* Each is kept by the file that needs it. */
+	MemoryContext context;
+	Evaluator *evaluator;
+	struct PartIndexes *indexes[PART_COUNT];
+	struct Control *latest;
+	uint64 fingerprint;
+	List *pruning_where;
+	bool has_checked_groups;
 } Totals;
 
-/* Takes no lock on the view, so that writers need not queue behind one. */
+/* For a draft.  It keeps the query, and may run its functions.  NULL if there is a refusal. */
+extern Totals *totals_describe(Store *store, Query *query, Refusal *refusal);
+
+/* These take no lock, so that writers need not queue behind one.  NULL if it is damaged. */
+extern Totals *totals_try(Store *store);
 extern Totals *totals_of(Store *store);
+extern Totals *totals_find(Oid view); /* it checks no privilege */
+extern Totals *totals_of_part(Oid relid, TotalsPart part);
 
-/* Opens stored, log or dirty, if it still has the columns that the definition needs. */
-extern Relation totals_open_part(const Totals *totals, TotalsPart part, LOCKMODE lock);
+/* Views whose source is this table or view, in the order of their OIDs.  Some may be damaged. */
+extern List *totals_on(Oid source);
 
-/* Becomes the owner, ready to build and run SQL.  It ends with store_leave(). */
-extern StoreScope totals_enter(const Store *store);
+/* Its columns as expressions of a relation that has its keys and then its results. */
+extern List *totals_view_columns(const Totals *totals);
 
-/* Until the transaction ends, no other changes these totals, but for their writers. */
-extern void totals_take_turn(const Totals *totals);
+/* As with any view, the owner needs the privilege to read what it reads. */
+extern void totals_check_source_privilege(const Totals *totals);
 
-extern void totals_require_read_committed(const char *function);
+/* Of rollup_row_outputs(), or for a tier of its keys.  It lasts at least as long as `context`. */
+extern Evaluator *totals_evaluator(Totals *totals, MemoryContext context);
+
+extern void require_read_committed(const char *function);
+
+/* One that sees all that this transaction has done, and in READ COMMITTED all that others have. */
+extern void push_new_snapshot(void);
+
+static inline Oid
+totals_table(const Totals *totals)
+{
+	return totals->on_table->source;
+}
+
+extern char *totals_name(const Totals *totals);
 
 #endif /* COMBINE_CALC_TOTALS_H */

@@ -2,7 +2,7 @@
 
 CREATE FUNCTION calc_totals_create(name text, query text) RETURNS regclass
     AS 'MODULE_PATHNAME' LANGUAGE c;
-COMMENT ON FUNCTION calc_totals_create IS
+COMMENT ON FUNCTION calc_totals_create(text, text) IS
     'makes a view that always equals an aggregate query, without rescanning its table';
 
 CREATE FUNCTION calc_totals_refresh(name regclass DEFAULT NULL) RETURNS bigint
@@ -34,15 +34,10 @@ RETURNS TABLE (
     frozen_before timestamptz,
     stale_partitions integer
 ) AS 'MODULE_PATHNAME' LANGUAGE c STABLE ROWS 10;
-COMMENT ON FUNCTION calc_totals_status_rows IS 'internal: the rows of calc_totals_status';
-
-CREATE VIEW calc_totals_status AS SELECT * FROM calc_totals_status_rows();
-COMMENT ON VIEW calc_totals_status IS
-    'the source, pending log rows and last refresh of each totals view that the user may read';
-GRANT SELECT ON calc_totals_status TO PUBLIC;
 
 -- Users' views and triggers name the functions below, calc_state_of and the final functions of
--- sliding_sum and sliding_avg. So all of those are part of the stored format.
+-- sliding_sum and sliding_avg. So all of those are part of the stored format. Only objects that
+-- 1.0 made use the last three, and calc_totals_queue.
 
 CREATE FUNCTION calc_totals_queue(totals regclass) RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
@@ -61,7 +56,6 @@ CREATE FUNCTION calc_totals_regroup(part regclass, ticket uuid, log_row anyeleme
 RETURNS anyelement
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE;
 
-COMMENT ON FUNCTION calc_totals_queue IS 'internal: counts a row on its way to the trigger';
 COMMENT ON FUNCTION calc_totals_capture IS 'internal: logs a change to the source of totals';
 COMMENT ON FUNCTION calc_totals_keep_local IS 'internal: keeps replicated rows out of the parts';
 COMMENT ON FUNCTION calc_totals_keyed IS 'internal: refuses a calc whose first and last have no key';

@@ -1,0 +1,13 @@
+/*
+ * advise.h
+ *	  Notices about new totals that will be slower than their owner may expect.
+ */
+#ifndef COMBINE_CALC_ADVISE_H
+#define COMBINE_CALC_ADVISE_H
+
+#include "totals/totals.h"
+
+/* As the owner. */
+extern void advise_on_totals(const Totals *totals);
+
+#endif /* COMBINE_CALC_ADVISE_H */

@@ -1,0 +1,234 @@
+/*
+ * layout.c
+ *	  Making the parts of a totals view, and the view itself.
+ *
+ * A view's query goes into the catalogs as a tree.  To print it and parse it
+ * again could change its meaning, as the search_path is no longer the user's.
+ */
+#include "postgres.h"
+
+#include "access/reloptions.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "commands/defrem.h"
+#include "commands/view.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+#include "utils/syscache.h"
+
+#include "rollup/expression.h"
+#include "store/run.h"
+#include "totals/control.h"
+#include "totals/define/layout.h"
+#include "totals/define/view.h"
+#include "totals/groups_table.h"
+#include "totals/history/show.h"
+#include "totals/part.h"
+
+/* To give pages back would take a lock that writers wait for. */
+#define QUEUE_OPTIONS                                                                              \
+	"autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off, toast.vacuum_truncate = off"
+
+/* Room to update a group in its page, without touching the indexes. */
+#define STORED_OPTIONS "fillfactor = 90"
+#define RETIRED_OPTIONS "vacuum_truncate = off"
+
+#define LOCAL " GENERATED ALWAYS AS (NULL) STORED"
+
+static char *
+collation_sql(ColumnType type)
+{
+	if (!OidIsValid(type.collation) || type.collation == get_typcollation(type.oid))
+		return "";
+	return psprintf(" COLLATE %s", generate_collation_name(type.collation));
+}
+
+static void
+add_column(StringInfo list, const char *name, ColumnType type)
+{
+	appendStringInfo(list, "%s%s %s%s", list->len > 0 ? ", " : "", quote_identifier(name),
+					 format_type_with_typemod(type.oid, type.typmod), collation_sql(type));
+}
+
+/* CREATE OR REPLACE VIEW would forget security_barrier and the like. */
+static char *
+view_options(Oid view)
+{
+	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(view));
+	bool isnull = true;
+	Datum options =
+		row != NULL ? SysCacheGetAttr(RELOID, row, Anum_pg_class_reloptions, &isnull) : (Datum) 0;
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach(cell, isnull ? NIL : untransformRelOptions(options))
+		appendStringInfo(&sql, "%s%s = %s", sql.len > 0 ? ", " : "",
+						 quote_identifier(lfirst_node(DefElem, cell)->defname),
+						 quote_literal_cstr(defGetString(lfirst(cell))));
+	return sql.len > 0 ? psprintf("WITH (%s)", sql.data) : "";
+}
+
+void
+define_empty_view(const char *name, Oid existing, const Query *query)
+{
+	StringInfoData columns;
+	ListCell *cell;
+
+	initStringInfo(&columns);
+	foreach(cell, query->targetList)
+	{
+		const TargetEntry *entry = lfirst(cell);
+		ColumnType type = declared_type(entry->expr);
+
+		if (!entry->resjunk)
+			appendStringInfo(&columns, "%sNULL::%s%s AS %s", columns.len > 0 ? ", " : "",
+							 format_type_with_typemod(type.oid, type.typmod), collation_sql(type),
+							 quote_identifier(entry->resname));
+	}
+	store_run("CREATE %s VIEW %s %s AS SELECT %s", OidIsValid(existing) ? "OR REPLACE" : "", name,
+			  view_options(existing), columns.data);
+}
+
+void
+define_view(Oid view, const Query *query)
+{
+	StoreViewQuery(view, copyObject(unconstify(Query *, query)), true);
+	CommandCounterIncrement();
+}
+
+static void
+create_table(const char *name, const char *columns, const char *options, bool is_control)
+{
+	store_run("CREATE TABLE %s (%s) USING heap WITH (%s)", name, columns, options);
+	store_run(
+		"CREATE TRIGGER calc_local BEFORE INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW EXECUTE FUNCTION %s.calc_totals_keep_local(%s)",
+		name, extension_schema_name(), is_control ? "'control'" : "");
+	store_run("ALTER TABLE %s ENABLE %s TRIGGER calc_local", name,
+			  is_control ? "ALWAYS" : "REPLICA");
+}
+
+static char *
+part_column_name(const Rollup *rollup, PartColumns columns, int column)
+{
+	return column == columns.xid	   ? "xid"
+		   : column == columns.leaf	   ? "leaf"
+		   : column == columns.unknown ? "unknown"
+		   : column == columns.hash	   ? "hash"
+									   : rollup_column_name(rollup, column - columns.first);
+}
+
+static void
+create_index(const Totals *totals, TotalsPart which, PartIndex index)
+{
+	PartColumns columns = part_columns(totals->rollup, which);
+	StringInfoData list;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	foreach(cell, part_index_columns(totals, which, index))
+		appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
+						 part_column_name(totals->rollup, columns, lfirst_int(cell)));
+	if (list.len > 0)
+		store_run("CREATE INDEX ON %s (%s) %s", totals->store->names[which], list.data,
+				  columns.hash == NO_COLUMN || index == INDEX_BY_LEAF ? ""
+				  : index == INDEX_BY_HASH							  ? "WHERE hash IS NOT NULL"
+																	  : "WHERE hash IS NULL");
+}
+
+static void
+create_part(const Totals *totals, TotalsPart which, const char *options)
+{
+	const char *name = totals->store->names[which];
+	PartColumns columns = part_columns(totals->rollup, which);
+	StringInfoData list;
+
+	initStringInfo(&list);
+	for (int i = 0; i < columns.count; i++)
+	{
+		add_column(&list, part_column_name(totals->rollup, columns, i),
+				   part_column_type(totals->rollup, columns, i));
+		if (i == columns.xid || i == columns.leaf)
+			appendStringInfoString(&list, LOCAL);
+	}
+	create_table(name, list.data, options, false);
+
+	/* So that it can be read where it lies. */
+	if (columns.unknown != NO_COLUMN)
+		store_run("ALTER TABLE %s ALTER unknown SET STORAGE PLAIN", name);
+	for (PartIndex index = 0; index < INDEX_COUNT; index++)
+		create_index(totals, which, index);
+}
+
+static void
+create_foreign_table(const Totals *totals)
+{
+	StringInfoData list;
+
+	initStringInfo(&list);
+	for (int i = 0; i < groups_column_count(totals->rollup); i++)
+		add_column(&list, groups_column_name(totals->rollup, i),
+				   groups_column_type(totals->rollup, i));
+	store_run("CREATE FOREIGN TABLE %s (%s) SERVER " EXTENSION_NAME,
+			  totals->store->names[PART_GROUPS], list.data);
+}
+
+static void
+create_history_view(const Totals *totals)
+{
+	const Rollup *rollup = totals->rollup;
+	const Store *draft = totals->store;
+	StringInfoData list;
+
+	initStringInfo(&list);
+	for (int i = 0; i < rollup->ncolumns; i++)
+		add_column(&list, history_column_name(rollup, i), rollup->types[i]);
+	store_run(
+		"CREATE VIEW %s AS SELECT * FROM %s.calc_totals_history(%s::regclass) AS history (%s, unknown varbit)",
+		draft->names[PART_HISTORY], extension_schema_name(),
+		quote_literal_cstr(draft->names[PART_RETIRED]), list.data);
+}
+
+Totals *
+layout_create(Store *draft, const Totals *described)
+{
+	static const char *const labels[] = {"groups",	"stored",  "retired",
+										 "control", "history", "log"};
+
+	Assert(described->store == draft && draft->nrelations == PART_GROUPS);
+	while (draft->nrelations < (described->lower == NULL ? PART_COUNT : PART_LOG))
+		store_add_part(draft, labels[draft->nrelations - PART_GROUPS]);
+	create_foreign_table(described);
+	create_part(described, PART_STORED, STORED_OPTIONS);
+	create_part(described, PART_RETIRED, RETIRED_OPTIONS);
+	create_table(draft->names[PART_CONTROL], CONTROL_COLUMNS, QUEUE_OPTIONS, true);
+	store_run(
+		"ALTER TABLE %s ALTER leaves SET STORAGE EXTERNAL, ALTER leaf_fingerprints SET STORAGE EXTERNAL",
+		draft->names[PART_CONTROL]);
+	create_history_view(described);
+	if (described->lower == NULL)
+		create_part(described, PART_LOG, QUEUE_OPTIONS);
+
+	store_find_parts(draft);
+	define_view(draft->relids[PART_VIEW], view_over_groups(described, draft->relids[PART_GROUPS]));
+	return totals_of(store_find(store_finish(draft)));
+}
+
+void
+layout_restore_indexes(Totals *totals)
+{
+	static const TotalsPart parts[] = {PART_STORED, PART_RETIRED};
+
+	for (Size i = 0; i < lengthof(parts); i++)
+	{
+		Part *part = part_open(totals, parts[i], AccessShareLock);
+		PartIndexes indexes = part->indexes;
+
+		part_close(part);
+		for (PartIndex index = 0; index < INDEX_COUNT; index++)
+			if (!OidIsValid(indexes.oids[index]))
+				create_index(totals, parts[i], index);
+	}
+}

@@ -1,0 +1,23 @@
+/*
+ * layout.h
+ *	  Making the parts of a totals view, and the view itself.
+ */
+#ifndef COMBINE_CALC_LAYOUT_H
+#define COMBINE_CALC_LAYOUT_H
+
+#include "totals/totals.h"
+
+/*
+ * The draft has its main relation and its query part, which may exist or not.  This
+ * makes all the rest, links them, and returns the new totals, which are empty.
+ */
+extern Totals *layout_create(Store *draft, const Totals *described);
+
+/* Makes or replaces a view with the query's columns that reads nothing. */
+extern void define_empty_view(const char *name, Oid existing, const Query *query);
+extern void define_view(Oid view, const Query *query);
+
+/* Puts back any that were dropped. */
+extern void layout_restore_indexes(Totals *totals);
+
+#endif /* COMBINE_CALC_LAYOUT_H */

@@ -1,0 +1,106 @@
+/*
+ * trigger.c
+ *	  The trigger that feeds totals from their source.
+ *
+ * Its WHEN clause is always true.  That is there to name the view in a way that
+ * follows a rename, and that a dump keeps.  A tier puts one on the view below, where
+ * it never does anything, but shows that this view's owner agreed to the tier.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_trigger.h"
+#include "commands/defrem.h"
+#include "commands/tablecmds.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "store/catalog.h"
+#include "store/run.h"
+#include "totals/define/trigger.h"
+#include "totals/leaves.h"
+
+static void
+enable_always(Oid table, const char *trigger)
+{
+	store_run("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s", relation_name(table),
+			  quote_identifier(trigger));
+}
+
+static void
+create_trigger(const Totals *totals, const List *leaves)
+{
+	Oid source = totals->rollup->source;
+	const char *name = makeObjectName(totals_name(totals), NULL, "calc");
+	ListCell *cell;
+
+	/* A statement that is already writing would carry on without the trigger. */
+	foreach(cell, leaves)
+	{
+		Relation leaf = table_open(lfirst_oid(cell), NoLock);
+
+		CheckTableNotInUse(leaf, "CREATE TRIGGER");
+		table_close(leaf, NoLock);
+	}
+	for (int i = 1; OidIsValid(get_trigger_oid(source, name, true)); i++)
+		name = makeObjectName(totals_name(totals), NULL, psprintf("calc%d", i));
+
+	store_run(
+		"CREATE TRIGGER %s AFTER %s ON %s FOR EACH %s WHEN (%s::regclass IS NOT NULL) EXECUTE FUNCTION %s." CAPTURE_FUNCTION
+		"()",
+		quote_identifier(name), totals->lower == NULL ? "INSERT OR UPDATE OR DELETE" : "DELETE",
+		relation_name(source), totals->lower == NULL ? "ROW" : "STATEMENT",
+		quote_literal_cstr(totals->store->names[PART_VIEW]), extension_schema_name());
+	if (totals->lower == NULL)
+		enable_always(source, name);
+}
+
+static bool
+may_alter(Oid table)
+{
+	return has_privs_of_role(GetUserId(), relation_owner(table));
+}
+
+void
+trigger_put_in_place(const Totals *totals)
+{
+	Oid source = totals->rollup->source;
+	List *leaves = totals->lower == NULL ? leaves_of(source, AccessShareLock) : NIL;
+	bool holds_up_writers = false;
+	ListCell *cell;
+
+	if (feed_of(source, totals->view, NULL).ntriggers == 0 && may_alter(source))
+		create_trigger(totals, leaves);
+
+	foreach(cell, leaves)
+	{
+		Oid leaf = lfirst_oid(cell);
+		Feed feed = feed_of(leaf, totals->view, NULL);
+
+		if (feed.ntriggers != 1 || feed.enabled == TRIGGER_FIRES_ALWAYS ||
+			feed.enabled == TRIGGER_DISABLED || !may_alter(leaf))
+			continue;
+
+		/* To wait for one leaf while holding another could deadlock with a writer of both. */
+		if (holds_up_writers && !ConditionalLockRelationOid(leaf, ShareRowExclusiveLock))
+			continue;
+		enable_always(leaf, NameStr(feed.name));
+		holds_up_writers = true;
+	}
+}
+
+void
+trigger_drop(const Totals *totals)
+{
+	Feed feed;
+
+	while ((feed = feed_of(totals->rollup->source, totals->view, NULL)).ntriggers > 0)
+	{
+		performDeletion(&(ObjectAddress){TriggerRelationId, feed.trigger, 0}, DROP_RESTRICT,
+						PERFORM_DELETION_INTERNAL);
+		CommandCounterIncrement();
+	}
+}

@@ -1,0 +1,90 @@
+/*
+ * view.c
+ *	  The query of the view that users read.
+ *
+ * With no join it groups nothing, so the planner can pull it up, and a reader's
+ * conditions and order reach the scan.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "utils/fmgroids.h"
+
+#include "rollup/expression.h"
+#include "totals/define/view.h"
+#include "totals/groups_table.h"
+
+static Expr *
+is_unknown(const Rollup *rollup, int varno, int state)
+{
+	Expr *any = make_aggregate(
+		F_BIT_OR_BIT,
+		list_make1(make_cast(groups_column(rollup, varno, unknown_column(rollup)), BITOID)), BITOID,
+		InvalidOid, InvalidOid);
+
+	return make_operator(Int4EqualOperator,
+						 make_call(F_GET_BIT_BIT_INT4,
+								   list_make2(any, make_constant(INT4OID, Int32GetDatum(state)))),
+						 make_constant(INT4OID, Int32GetDatum(1)));
+}
+
+static Expr *
+aggregate_result(const Totals *totals, int state)
+{
+	const Rollup *rollup = totals->rollup;
+	int varno = totals->grouping->source;
+	Expr *result = totals->grouping->has_join
+					   ? make_case(is_unknown(rollup, varno, state), NULL,
+								   groups_regroup(rollup, varno, state))
+					   : groups_column(rollup, varno, result_column(rollup, state));
+
+	if (totals->lower == NULL)
+		return result;
+
+	/* A sum of no counts is NULL, where a count of no rows is 0. */
+	if (rollup->nkeys == 0)
+		result = make_case(make_operator(Int8LessOperator, make_int8(0),
+										 groups_column(rollup, varno, rows_column(rollup))),
+						   result, NULL);
+	return make_cast(result, totals->grouping->rollup->states[state].call->aggtype);
+}
+
+static void
+stop_grouping(Query *query)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, query->targetList)
+	{
+		lfirst_node(TargetEntry, cell)->ressortgroupref = 0;
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			columns = lappend(columns, lfirst(cell));
+	}
+	query->targetList = columns;
+	query->jointree->quals = query->havingQual;
+	query->havingQual = NULL;
+	query->groupClause = query->constraintDeps = NIL;
+	query->hasAggs = query->groupDistinct = false;
+}
+
+Query *
+view_over_groups(const Totals *totals, Oid groups)
+{
+	const Rollup *rollup = totals->rollup;
+	Expr **keys = palloc(sizeof(Expr *) * rollup->nkeys);
+	Expr **results = palloc(sizeof(Expr *) * rollup->nstates);
+	Query *query;
+
+	for (int i = 0; i < rollup->nkeys; i++)
+		keys[i] = groups_column(rollup, totals->grouping->source, i);
+	for (int i = 0; i < rollup->nstates; i++)
+		results[i] = aggregate_result(totals, i);
+	query = grouping_over_groups(totals->grouping, groups, keys, results);
+	if (!totals->grouping->has_join)
+		stop_grouping(query);
+	return query;
+}

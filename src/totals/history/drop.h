@@ -1,0 +1,11 @@
+/*
+ * drop.h
+ *	  The warning that history is being dropped.
+ */
+#ifndef COMBINE_CALC_HISTORY_DROP_H
+#define COMBINE_CALC_HISTORY_DROP_H
+
+/* For the object access hook. */
+extern void history_on_dropping_trigger(Oid trigger);
+
+#endif /* COMBINE_CALC_HISTORY_DROP_H */

@@ -1,0 +1,35 @@
+/*
+ * history.h
+ *	  Adding to the history of a view, and of the tiers above it.
+ */
+#ifndef COMBINE_CALC_HISTORY_H
+#define COMBINE_CALC_HISTORY_H
+
+#include "rollup/total.h"
+#include "totals/progress.h"
+#include "totals/totals.h"
+
+typedef struct History History;
+
+/* With tiers, it is an error if one is damaged, as that would miss its share for good. */
+extern History *history_begin(Totals *totals, bool with_tiers);
+
+/* For a Sink.  A partial of no rows only has its group's rows merged. */
+extern void history_add(const Partial *partial, void *history);
+
+/* Merges what was added with what is there, under the maintenance lock.  Returns the view's groups.
+ */
+extern int64 history_merge(History *history, Progress *progress);
+
+/* For a writer, who must not wait: adds rows of its own. */
+extern void history_append(History *history, CommandId command);
+
+/* Totals that are or have a damaged tier are an error. */
+extern Totals *totals_keeping_history(Oid view);
+
+extern void check_may_have_history(const Totals *totals);
+
+/* Does it combine users' calcs, which unlike all other states can prove not to? */
+extern bool may_not_combine(const Rollup *rollup);
+
+#endif /* COMBINE_CALC_HISTORY_H */

@@ -1,0 +1,324 @@
+/*
+ * import.c
+ *	  calc_totals_import.
+ *
+ * The query runs as the caller.  Its columns are cast as an INSERT's would be.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "argument.h"
+#include "rollup/expression.h"
+#include "store/run.h"
+#include "totals/define/parse.h"
+#include "totals/history/conform.h"
+#include "totals/history/history.h"
+#include "totals/history/show.h"
+#include "totals/legacy/convert.h"
+#include "totals/locks.h"
+#include "totals/read/reader.h"
+
+PG_FUNCTION_INFO_V1(calc_totals_import);
+
+/* The casts give the columns of history, or else the keys and then each state's result. */
+typedef struct Import
+{
+	Totals *totals;
+	const Rollup *rollup;
+	bool has_results;
+	List *given; /* the query's columns */
+	int count;
+	Expr **casts;
+	const char **names;
+	Evaluator *evaluator;
+	History *history;
+	Progress *progress;
+} Import;
+
+#define errhint_history(totals)                                                                    \
+	errhint("Give the columns of %s instead.", (totals)->store->names[PART_HISTORY])
+
+static void
+cast_column(Import *import, int number, int given_number, const char *name, ColumnType type)
+{
+	Expr *given = list_nth(import->given, given_number);
+	Oid given_type = exprType((Node *) given);
+	Node *cast = coerce_to_target_type(
+		NULL,
+		given_type == UNKNOWNOID ? (Node *) given
+								 : (Node *) make_column(1, given_number, declared_type(given)),
+		given_type, type.oid, type.typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+
+	if (cast == NULL)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("column \"%s\" of \"%s\" is of type %s, but the query gives %s", name,
+					   totals_name(import->totals), format_type_be(type.oid),
+					   format_type_be(given_type)),
+				errhint("Cast column %d of the query.", given_number + 1));
+	assign_expr_collations(make_parsestate(NULL), cast);
+	import->casts[number] = (Expr *) cast;
+	import->names[number] = name;
+}
+
+static void
+match_history_columns(Import *import)
+{
+	const Rollup *rollup = import->rollup;
+
+	for (int i = 0; i < rollup->ncolumns; i++)
+	{
+		ColumnType type = rollup->types[i];
+		Oid given = getBaseType(exprType(list_nth(import->given, i)));
+
+		for (int n = 0; n < rollup->nstates; n++)
+			if (rollup->states[n].first_column == i &&
+				is_other_kind_of_sum(&rollup->states[n], given))
+				type.oid = given;
+		cast_column(import, i, i, history_column_name(rollup, i), type);
+	}
+	cast_column(import, rollup->ncolumns, rollup->ncolumns, "unknown", (ColumnType){VARBITOID, -1});
+}
+
+/* A column that is worked out from keys alone tells nothing more. */
+static void
+match_view_column(Import *import, int number, Node *column)
+{
+	const Rollup *rollup = import->rollup;
+	const char *name =
+		list_nth_node(TargetEntry, import->totals->grouping->query->targetList, number)->resname;
+	int stands_for = IsA(column, Var) ? ((Var *) column)->varattno - 1 : -1;
+	const State *state =
+		stands_for >= rollup->nkeys ? &rollup->states[stands_for - rollup->nkeys] : NULL;
+	bool reads_results = false;
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause(column, 0))
+		reads_results |= lfirst_node(Var, cell)->varattno > rollup->nkeys;
+	if (reads_results && (state == NULL || !result_tells_state(state)))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot import column \"%s\" of \"%s\" from its result", name,
+					   totals_name(import->totals)),
+				state != NULL ? errdetail("A result of %s does not combine with another.",
+										  get_func_name(state->call->aggfnoid))
+							  : errdetail("It is worked out from aggregates."),
+				errhint_history(import->totals));
+	if (stands_for >= 0)
+		cast_column(import, stands_for, number, name,
+					state != NULL ? column_type(state->call->aggtype, -1, InvalidOid)
+								  : rollup->types[stands_for]);
+}
+
+static void
+match_view_columns(Import *import, const List *columns)
+{
+	ListCell *cell;
+
+	foreach(cell, import->totals->grouping->has_join ? NIL : columns)
+		match_view_column(import, foreach_current_index(cell), lfirst(cell));
+	for (int i = 0; i < import->count; i++)
+		if (import->casts[i] == NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot import into \"%s\" by its own columns", totals_name(import->totals)),
+				errdetail("They do not show all the keys and aggregates that it stores."),
+				errhint_history(import->totals));
+}
+
+static void
+match_columns(Import *import)
+{
+	const Rollup *rollup = import->rollup;
+	List *columns = totals_view_columns(import->totals);
+	int count = list_length(import->given);
+	List *casts = NIL;
+
+	import->has_results =
+		count != rollup->ncolumns + 1 ||
+		(count == list_length(columns) && exprType(llast(import->given)) != VARBITOID);
+	if (import->has_results && count != list_length(columns))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("the query has %d columns, which fits neither \"%s\" nor its history", count,
+					   totals_name(import->totals)),
+				errdetail("The view has %d, and %s has %d.", list_length(columns),
+						  import->totals->store->names[PART_HISTORY], rollup->ncolumns + 1));
+	import->count = import->has_results ? rollup->nkeys + rollup->nstates : count;
+	import->casts = palloc0(sizeof(Expr *) * import->count);
+	import->names = palloc0(sizeof(char *) * import->count);
+	if (import->has_results)
+		match_view_columns(import, columns);
+	else
+		match_history_columns(import);
+
+	for (int i = 0; i < import->count; i++)
+		casts = lappend(casts, import->casts[i]);
+	import->evaluator = evaluator_create(NIL, casts, GetUserId());
+}
+
+pg_noreturn static void
+reject_value(const Import *import, int column, const char *fault)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("cannot import column \"%s\" of \"%s\": %s", import->names[column],
+				   totals_name(import->totals), fault),
+			errdetail("It is in row %lld of the query.", (long long) import->progress->rows_read));
+}
+
+/* False for the row that a view with no keys has when it is empty. */
+static bool
+read_results(const Import *import, Columns given, Partial *partial, VarBit *unknown)
+{
+	const Rollup *rollup = import->rollup;
+
+	set_count(partial->row, rows_column(rollup), 1);
+	for (int i = 0; i < rollup->nstates; i++)
+	{
+		const State *state = &rollup->states[i];
+		int column = rollup->nkeys + i;
+
+		/* These are never NULL, unless they were not kept. */
+		if (given.nulls[column] &&
+			(state->aggregate.kind == AGGREGATE_COUNT || state->aggregate.kind == AGGREGATE_CALC))
+			set_state_bit(unknown, i);
+		if (given.nulls[column])
+			continue;
+		state->ops->from_result(state, given.values[column],
+								columns_from(partial->row, state->first_column));
+		if (state->ops == &row_count_ops && partial_rows(rollup, partial) == 0 &&
+			rollup->nkeys == 0)
+			return false;
+		if (state->ops == &row_count_ops && partial_rows(rollup, partial) <= 0)
+			reject_value(import, column, "a group has at least one row");
+	}
+	return true;
+}
+
+static void
+read_states(const Import *import, Columns given, Partial *partial, VarBit *unknown)
+{
+	const Rollup *rollup = import->rollup;
+	const VarBit *bits =
+		given.nulls[rollup->ncolumns] ? NULL : DatumGetVarBitP(given.values[rollup->ncolumns]);
+
+	copy_columns(partial->row, given, rollup->ncolumns);
+	if (partial_rows(rollup, partial) <= 0)
+		reject_value(import, rows_column(rollup), "a group has at least one row");
+	for (int i = 0; i < rollup->nstates; i++)
+		if (state_bit(bits, i))
+			set_state_bit(unknown, i);
+}
+
+static void
+check_buckets(const Import *import, Columns keys)
+{
+	for (int i = 0; i < import->rollup->nkeys; i++)
+	{
+		GroupKey *key = &import->rollup->keys[i];
+		int128 time = key->time != NULL && !keys.nulls[i]
+						  ? time_from_datum(key->type.oid, keys.values[i])
+						  : TIME_INFINITY;
+
+		if (time_is_finite(time) && grid_floor(&key->grid, time) != time)
+			reject_value(import, i, "the time is not the start of one of its buckets");
+	}
+}
+
+static void
+import_row(const Datum *values, const bool *nulls, void *argument)
+{
+	const Import *import = argument;
+	const Rollup *rollup = import->rollup;
+	Columns given = import->evaluator->outputs;
+	Partial partial = {NO_LEAF, make_row(rollup->ncolumns)};
+	VarBit *unknown = make_state_bits(rollup, CurrentMemoryContext);
+	int bucket = rollup->bucket != NULL ? key_number(rollup, rollup->bucket) : -1;
+
+	import->progress->rows_read++;
+	progress_tick(import->progress);
+	evaluate(import->evaluator, (Columns){unconstify(Datum *, values), unconstify(bool *, nulls)},
+			 import->evaluator->inputs);
+	check_buckets(import, given);
+	set_keys(rollup, partial.row, given);
+	if (!import->has_results)
+		read_states(import, given, &partial, unknown);
+	else if (!read_results(import, given, &partial, unknown))
+		return;
+
+	for (int i = 0; i < rollup->nstates; i++)
+	{
+		const State *state = &rollup->states[i];
+		int column = import->has_results ? rollup->nkeys + i : state->first_column;
+		const char *fault = conform_state(
+			state, columns_from(partial.row, state->first_column),
+			import->has_results ? state->columns[0].oid : exprType((Node *) import->casts[column]),
+			import->has_results && (bucket < 0 || !given.nulls[bucket]));
+
+		if (fault != NULL)
+			reject_value(import, column, fault);
+		if (state_bit(unknown, i))
+			partial.unknown = unknown;
+	}
+	history_add(&partial, import->history);
+}
+
+static void
+ignore_group(const Partial *group, void *unused)
+{
+}
+
+/* A read raises an error if the new history does not combine with the source's calcs. */
+static void
+check_still_readable(Totals *totals)
+{
+	Reading *reading = reading_begin(totals, GetActiveSnapshot(), NULL);
+	Reader *reader = reader_open(reading, totals, NULL, READ_ALL);
+
+	reader_read_groups(reader, NIL, (Sink){ignore_group});
+	reader_close(reader);
+	reading_end(reading);
+}
+
+Datum
+calc_totals_import(PG_FUNCTION_ARGS)
+{
+	Import import;
+	Totals *totals;
+	Query *query;
+	ListCell *cell;
+
+	check_not_null(PG_ARGISNULL(0), "name");
+	check_not_null(PG_ARGISNULL(1), "query");
+	PreventCommandIfReadOnly("calc_totals_import()");
+	require_read_committed("calc_totals_import()");
+	totals_convert_if_old(PG_GETARG_OID(0), "calc_totals_import()");
+	query = parse_select(text_to_cstring(PG_GETARG_TEXT_PP(1)), false);
+	totals = totals_lock(PG_GETARG_OID(0), LOCK_FOR_MAINTENANCE);
+	check_may_have_history(totals);
+
+	import = (Import){totals, totals->rollup, .given = get_tlist_exprs(query->targetList, false),
+					  .history = history_begin(totals, true),
+					  .progress = progress_begin(totals_name(totals))};
+	match_columns(&import);
+	push_new_snapshot();
+	store_execute_plan(store_plan_query(store_rewrite_query(copyObject(query))),
+					   GetActiveSnapshot(), import_row, &import);
+	history_merge(import.history, import.progress);
+	control_touch(totals->base);
+	PopActiveSnapshot();
+
+	push_new_snapshot();
+	foreach(cell, may_not_combine(totals->rollup) ? view_and_tiers(totals->view) : NIL)
+		check_still_readable(totals_find(lfirst_oid(cell)));
+	PopActiveSnapshot();
+	PG_RETURN_INT64(import.progress->rows_read);
+}

@@ -1,0 +1,218 @@
+/*
+ * retire_check.c
+ *	  What stands in the way of a retirement, and which column it goes by.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_publication.h"
+#include "catalog/pg_rewrite.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/varlena.h"
+
+#include "rollup/expression.h"
+#include "store/catalog.h"
+#include "totals/history/history.h"
+#include "totals/history/retire_check.h"
+#include "totals/locks.h"
+
+pg_noreturn static void
+refuse(Oid table, const char *why, const char *instead)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot retire rows of \"%s\": %s", get_rel_name(table), why),
+			errhint("%s", instead));
+}
+
+static void
+check_table(Oid source, Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &table->trigdesc->triggers[i];
+
+		if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_PK)
+			refuse(source,
+				   psprintf("a foreign key of \"%s\" references it",
+							get_rel_name(trigger->tgconstrrelid)),
+				   "Drop that constraint first.");
+	}
+	for (int i = 0; relid == source && table->rd_rules != NULL && i < table->rd_rules->numLocks;
+		 i++)
+		if (table->rd_rules->rules[i]->event == CMD_DELETE)
+			refuse(source, "it has a rule on DELETE", "Drop the rule, or write it as a trigger.");
+	table_close(table, NoLock);
+}
+
+/* Through any number of ordinary views.  Totals that could not read it anyway do not count. */
+static void
+check_not_joined(Oid source, Oid relid, List **seen)
+{
+	ListCell *cell;
+
+	*seen = lappend_oid(*seen, relid);
+	foreach(cell, relations_naming(relid, RewriteRelationId))
+	{
+		Oid view = lfirst_oid(cell);
+		const Totals *totals = totals_try(store_of_part(view));
+
+		if (totals != NULL && totals->store->relids[PART_QUERY] == view &&
+			totals->rollup->source != relid &&
+			pg_class_aclcheck(relid, totals->owner, ACL_SELECT) == ACLCHECK_OK)
+			refuse(source, psprintf("the totals \"%s\" join to it", totals_name(totals)),
+				   "They would change with its rows. Drop or replace them first.");
+		if (totals == NULL && store_find(view) == NULL && get_rel_relkind(view) == RELKIND_VIEW &&
+			!list_member_oid(*seen, view))
+			check_not_joined(source, view, seen);
+	}
+}
+
+List *
+check_may_retire(Oid table)
+{
+	List *all = NIL;
+	List *seen = NIL;
+	ListCell *cell;
+
+	foreach(cell, table_family(table))
+		check_not_joined(table, lfirst_oid(cell), &seen);
+	foreach(cell, totals_of_rows_in(table))
+	{
+		Totals *totals = totals_keeping_history(lfirst_oid(cell));
+
+		check_may_have_history(totals);
+		if (check_enable_rls(totals_table(totals), totals->owner, true) == RLS_ENABLED)
+			refuse(table,
+				   psprintf("row security applies to the totals \"%s\"", totals_name(totals)),
+				   "Use ALTER TABLE ... NO FORCE ROW LEVEL SECURITY first.");
+		all = lappend(all, totals);
+	}
+	if (all == NIL)
+		refuse(table, "it has no totals",
+			   "Nothing would be kept of them. Create totals first, or use DELETE.");
+	foreach(cell, find_all_inheritors(table, NoLock, NULL))
+		check_table(table, lfirst_oid(cell));
+	return all;
+}
+
+void
+warn_if_published(Oid table)
+{
+	bool is_published = GetAllTablesPublications() != NIL;
+	ListCell *cell;
+
+	foreach(cell, table_family(table))
+		is_published |= GetRelationPublications(lfirst_oid(cell)) != NIL ||
+						GetSchemaPublications(get_rel_namespace(lfirst_oid(cell))) != NIL;
+	if (is_published)
+		ereport(WARNING,
+				errmsg("\"%s\" is published, and its subscribers do not get its history",
+					   get_rel_name(table)),
+				errdetail("They see the deleted rows go, and keep those of dropped partitions."),
+				errhint("Retire the rows on each subscriber first."));
+}
+
+static bool
+is_time_column(Oid table, AttrNumber column)
+{
+	Oid type = column > 0 ? getBaseType(get_atttype(table, column)) : InvalidOid;
+
+	return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID;
+}
+
+/* As it is spelled, or else as SQL would read it. */
+static AttrNumber
+column_named(Oid table, const char *name)
+{
+	AttrNumber column = get_attnum(table, name);
+	List *names;
+
+	if (column == InvalidAttrNumber && SplitIdentifierString(pstrdup(name), ',', &names) &&
+		list_length(names) == 1)
+		column = get_attnum(table, linitial(names));
+	if (column == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" of \"%s\" does not exist", name, get_rel_name(table)));
+	if (!is_time_column(table, column))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("time_column \"%s\" is of type %s", name,
+					   format_type_be(get_atttype(table, column))),
+				errhint("Name one of type timestamptz, timestamp or date."));
+	return column;
+}
+
+/* Those by which these tables are partitioned, as columns of the first. */
+static List *
+partitioning_times(Oid table, const List *relids)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		Relation parent = get_rel_relkind(lfirst_oid(cell)) == RELKIND_PARTITIONED_TABLE
+							  ? table_open(lfirst_oid(cell), AccessShareLock)
+							  : NULL;
+
+		for (int i = 0; parent != NULL && i < RelationGetPartitionKey(parent)->partnatts; i++)
+			if (is_time_column(lfirst_oid(cell), RelationGetPartitionKey(parent)->partattrs[i]))
+				columns = list_append_unique_int(
+					columns, column_in(table, lfirst_oid(cell),
+									   RelationGetPartitionKey(parent)->partattrs[i]));
+		if (parent != NULL)
+			table_close(parent, NoLock);
+	}
+	return columns;
+}
+
+static List *
+bucketed_times(Oid table)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, totals_of_rows_in(table))
+	{
+		const Rollup *rollup = totals_keeping_history(lfirst_oid(cell))->rollup;
+
+		for (int i = 0; i < rollup->nkeys; i++)
+			if (rollup->keys[i].time != NULL &&
+				IsA(strip_implicit_coercions((Node *) rollup->keys[i].time), Var))
+				columns = list_append_unique_int(
+					columns,
+					column_in(table, rollup->source,
+							  ((Var *) strip_implicit_coercions((Node *) rollup->keys[i].time))
+								  ->varattno));
+	}
+	return columns;
+}
+
+AttrNumber
+find_time_column(Oid table, const char *name)
+{
+	List *columns = name != NULL ? list_make1_int(column_named(table, name))
+								 : partitioning_times(table, list_make1_oid(table));
+
+	if (columns == NIL)
+		columns = partitioning_times(table, table_family(table));
+	if (list_length(columns) != 1)
+		columns = bucketed_times(table);
+	if (list_length(columns) != 1)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("cannot tell which column of \"%s\" has the time", get_rel_name(table)),
+				errdetail("It is not partitioned by one, and its totals bucket %s.",
+						  columns == NIL ? "none" : "more than one"),
+				errhint("Name it with time_column => '...'."));
+	return (AttrNumber) linitial_int(columns);
+}

@@ -1,0 +1,19 @@
+/*
+ * retire_check.h
+ *	  What stands in the way of a retirement, and which column it goes by.
+ */
+#ifndef COMBINE_CALC_RETIRE_CHECK_H
+#define COMBINE_CALC_RETIRE_CHECK_H
+
+#include "totals/totals.h"
+
+/* Raises an error if any totals could change.  Returns those of the table's rows that are not
+ * tiers. */
+extern List *check_may_retire(Oid table);
+
+extern void warn_if_published(Oid table);
+
+/* The name may be NULL. */
+extern AttrNumber find_time_column(Oid table, const char *name);
+
+#endif /* COMBINE_CALC_RETIRE_CHECK_H */

@@ -1,0 +1,39 @@
+/*
+ * part_scan.h
+ *	  Finding rows in `stored` or `retired`, by the best index that the table has.
+ */
+#ifndef COMBINE_CALC_PART_SCAN_H
+#define COMBINE_CALC_PART_SCAN_H
+
+#include "totals/part.h"
+
+typedef struct PartScan PartScan;
+
+/* It can be started any number of times.  Ending it closes the part. */
+extern PartScan *part_scan_begin(Part *part, Snapshot snapshot);
+extern void part_scan_end(PartScan *scan);
+
+/* From now on it skips the rows of leaves that this refuses. */
+typedef bool (*LeafFilter)(Oid leaf, void *argument);
+extern void part_scan_filter(PartScan *scan, LeafFilter filter, void *argument);
+
+/* Would an index by time find these rows sooner than one by key? */
+extern bool prefers_time(const Rollup *rollup, const List *conditions);
+
+/*
+ * The rows that meet the conditions, in that order.  Those that no index has in
+ * order go to the sink at once.  A row is good until the next but one is fetched.
+ */
+extern void part_scan_start(PartScan *scan, const List *conditions, bool by_time, bool is_backward,
+							Sink others);
+extern const Partial *part_scan_next(PartScan *scan);
+
+/* These pass rows on in any order. */
+extern void part_scan_all(PartScan *scan, const List *conditions, Sink sink);
+extern void part_scan_leaf(PartScan *scan, Oid leaf, Sink sink);
+extern void part_scan_table(PartScan *scan, Sink sink);
+
+/* Those that have this leaf, and these keys spelled in this way. */
+extern void part_scan_alike(PartScan *scan, Oid leaf, Columns keys, Sink sink);
+
+#endif /* COMBINE_CALC_PART_SCAN_H */

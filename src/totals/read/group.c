@@ -1,0 +1,194 @@
+/*
+ * group.c
+ *	  Putting one group together from its stored rows and its rows of the log.
+ */
+#include "postgres.h"
+
+#include "totals/read/group.h"
+#include "totals/totals.h"
+
+void
+group_begin(GroupMerge *group, const Rollup *rollup, StateSet states, Columns keys)
+{
+	*group = (GroupMerge){rollup, states, CurrentMemoryContext,
+						  copy_keys(rollup, keys, CurrentMemoryContext)};
+}
+
+static Share *
+find_share(const GroupMerge *group, const Partial *partial)
+{
+	for (int i = list_length(group->shares) - 1; i >= 0; i--)
+	{
+		Share *share = list_nth(group->shares, i);
+
+		if (share->leaf == partial->leaf &&
+			keys_are_identical(group->rollup, share->keys, partial->row))
+			return share;
+	}
+	return NULL;
+}
+
+static Share *
+make_share(const GroupMerge *group, const Partial *partial)
+{
+	Share *share = MemoryContextAlloc(group->context, sizeof(Share));
+
+	*share = (Share){partial->leaf, copy_keys(group->rollup, partial->row, group->context),
+					 total_create(group->rollup, group->context)};
+	return share;
+}
+
+void
+group_set_results(const Partial *partial, void *argument)
+{
+	GroupMerge *group = argument;
+	const Rollup *rollup = group->rollup;
+	MemoryContext caller = MemoryContextSwitchTo(group->context);
+
+	group->results = make_row(rollup->ncolumns);
+	MemoryContextSwitchTo(caller);
+	for (const State *state = rollup->states; state < rollup->states + rollup->nstates; state++)
+		if (state->ops == &recomputed_ops && !partial->row.nulls[state->first_column])
+			set_column(group->results, state->first_column,
+					   keep_datum(partial->row.values[state->first_column], &state->columns[0],
+								  group->context));
+}
+
+static void
+note_row(GroupMerge *group, const Partial *partial)
+{
+	if (!ItemPointerIsValid(&partial->place))
+		group->is_touched = true;
+	else if (unlikely(group->rollup->is_recomputed) && group->results.values == NULL)
+		group_set_results(partial, group);
+}
+
+/* A user's calcs may not combine with those that they replaced, say if they are now floats. */
+static void
+add_to_share(GroupMerge *group, Share *share, const Partial *partial)
+{
+	Total *total = share->total;
+
+	if (partial_rows(group->rollup, partial) < 0)
+		total = share->removed != NULL
+					? share->removed
+					: (share->removed = total_create(group->rollup, group->context));
+	if (!total_merge(group->rollup, total, partial, group->states, share->leaf != NO_LEAF,
+					 group->context))
+		share->is_dirty = true;
+}
+
+void
+group_add(const Partial *partial, void *argument)
+{
+	GroupMerge *group = argument;
+	MemoryContext caller = MemoryContextSwitchTo(group->context);
+	Share *share = find_share(group, partial);
+
+	if (share == NULL)
+		group->shares = lappend(group->shares, share = make_share(group, partial));
+	if (ItemPointerIsValid(&partial->place))
+		share->places = lappend(share->places, memcpy(palloc(sizeof(ItemPointerData)),
+													  &partial->place, sizeof(ItemPointerData)));
+	MemoryContextSwitchTo(caller);
+	note_row(group, partial);
+	add_to_share(group, share, partial);
+}
+
+void
+group_add_last(GroupMerge *group, const Partial *partial)
+{
+	Share *share = find_share(group, partial);
+
+	note_row(group, partial);
+	if (share != NULL)
+	{
+		add_to_share(group, share, partial);
+		return;
+	}
+	if (group->rest == NULL)
+		group->rest = make_share(group, partial);
+	total_merge(group->rollup, group->rest->total, partial, group->states, false, group->context);
+}
+
+List *
+group_subtract(GroupMerge *group)
+{
+	List *leaves = NIL;
+	ListCell *cell;
+
+	foreach(cell, group->shares)
+	{
+		Share *share = lfirst(cell);
+
+		if (!share->is_dirty &&
+			(share->removed == NULL || total_subtract(group->rollup, share->total, share->removed)))
+			continue;
+		share->is_dirty = true;
+		share->total = total_create(group->rollup, group->context);
+		leaves = lappend_oid(leaves, share->leaf);
+	}
+	list_sort(leaves, list_oid_cmp);
+	list_deduplicate_oid(leaves);
+	return leaves;
+}
+
+void
+group_refill(const Partial *partial, void *argument)
+{
+	const GroupMerge *group = argument;
+	const Share *share = find_share(group, partial);
+
+	if (share != NULL && share->is_dirty)
+		total_merge(group->rollup, share->total, partial, group->states, false, group->context);
+}
+
+static void
+store_total(const GroupMerge *group, const Total *total, Columns keys, Partial *partial)
+{
+	const Rollup *rollup = group->rollup;
+
+	total_store(rollup, total, keys, partial->row);
+	partial->unknown = total->unknown;
+	for (int i = 0; i < rollup->nstates && group->results.values != NULL; i++)
+	{
+		int column = rollup->states[i].first_column;
+
+		if (rollup->states[i].ops == &recomputed_ops && !group->results.nulls[column])
+			set_column(partial->row, column, group->results.values[column]);
+	}
+}
+
+bool
+share_store(const GroupMerge *group, const Share *share, Partial *partial)
+{
+	if (share->total->rows == 0)
+		return false;
+	partial->leaf = share->leaf;
+	store_total(group, share->total, share->keys, partial);
+	return true;
+}
+
+bool
+group_store(const GroupMerge *group, Partial *partial)
+{
+	const Share *whole = group->rest != NULL && group->rest->total->rows > 0 ? group->rest : NULL;
+	ListCell *cell;
+
+	foreach(cell, group->shares)
+	{
+		const Share *share = lfirst(cell);
+
+		if (whole == NULL)
+			whole = share->total->rows > 0 ? share : NULL;
+		else if (share_store(group, share, partial))
+			total_merge(group->rollup, whole->total, partial, group->states, false, group->context);
+	}
+	return whole != NULL && share_store(group, whole, partial);
+}
+
+void
+group_store_empty(const GroupMerge *group, Partial *partial)
+{
+	store_total(group, total_create(group->rollup, group->context), group->keys, partial);
+}

@@ -1,0 +1,311 @@
+/*
+ * plan.c
+ *	  Planning a scan of totals.
+ *
+ * We tell the planner that the foreign table has the indexes that `stored` has,
+ * and let it find their paths: for conditions, for joins and for orders.  Each of
+ * those then becomes a path of ours.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/index_selfuncs.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "rollup/condition.h"
+#include "totals/groups_table.h"
+#include "totals/part.h"
+#include "totals/read/estimate.h"
+#include "totals/read/scan.h"
+
+/* What goes into a plan. */
+typedef struct Pushed
+{
+	const Rollup *rollup;
+	List *conditions;
+	List *values;
+} Pushed;
+
+void
+totals_estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+	PlannedTotals *planned = palloc0(sizeof(PlannedTotals));
+
+	planned->totals = totals_of_groups(table);
+	table_close(table, NoLock);
+	rel->fdw_private = planned;
+	estimate_groups(root, rel, planned);
+	set_baserel_size_estimates(root, rel);
+}
+
+/* k = 1 OR k = 2, as k = ANY (...).  A table would use a bitmap for that. */
+static Expr *
+list_of_alternatives(const RestrictInfo *restriction)
+{
+	ScalarArrayOpExpr *list = makeNode(ScalarArrayOpExpr);
+	ArrayExpr *array = makeNode(ArrayExpr);
+	const OpExpr *first = linitial(((BoolExpr *) restriction->clause)->args);
+	ListCell *cell;
+
+	foreach(cell, ((BoolExpr *) restriction->clause)->args)
+	{
+		const OpExpr *arm = lfirst(cell);
+
+		if (!is_opclause(arm) || list_length(arm->args) != 2 || arm->opno != first->opno ||
+			arm->inputcollid != first->inputcollid ||
+			!equal(linitial(arm->args), linitial(first->args)) ||
+			contain_var_clause(lsecond(arm->args)) ||
+			exprType(lsecond(arm->args)) != exprType(lsecond(first->args)))
+			return NULL;
+		array->elements = lappend(array->elements, lsecond(arm->args));
+	}
+	array->element_typeid = exprType(lsecond(first->args));
+	array->array_typeid = get_array_type(array->element_typeid);
+	array->array_collid = exprCollation(lsecond(first->args));
+	*list = (ScalarArrayOpExpr){list->xpr,
+								first->opno,
+								get_opcode(first->opno),
+								.useOr = true,
+								.inputcollid = first->inputcollid,
+								.args = list_make2(linitial(first->args), array),
+								.location = array->location = -1};
+	return OidIsValid(array->array_typeid) ? (Expr *) list : NULL;
+}
+
+static List *
+indexable_restrictions(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *restrictions = list_copy(rel->baserestrictinfo);
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+		Expr *list = is_orclause(restriction->clause) &&
+							 restriction->security_level <= rel->baserestrict_min_security
+						 ? list_of_alternatives(restriction)
+						 : NULL;
+
+		if (list != NULL)
+			restrictions = lappend(restrictions, make_simple_restrictinfo(root, list));
+	}
+	return restrictions;
+}
+
+static IndexOptInfo *
+describe_index(RelOptInfo *rel, const Rollup *rollup, bool by_time, List *restrictions)
+{
+	KeyOrder order = key_order(rollup, by_time);
+	IndexOptInfo *index = makeNode(IndexOptInfo);
+	int count = order.nkeys;
+
+	index->rel = rel;
+	index->tuples = rel->tuples;
+	index->pages = (BlockNumber) (rel->tuples * (16 + 8 * count) / BLCKSZ) + 1;
+	index->tree_height = index->pages > 300 ? 2 : index->pages > 1;
+	index->ncolumns = index->nkeycolumns = count;
+	index->indexkeys = palloc(sizeof(int) * count);
+	index->indexcollations = palloc(sizeof(Oid) * count);
+	index->sortopfamily = index->opfamily = palloc(sizeof(Oid) * count);
+	index->opcintype = palloc(sizeof(Oid) * count);
+	index->reverse_sort = index->nulls_first = index->canreturn = palloc0(sizeof(bool) * count);
+	for (int i = 0; i < count; i++)
+	{
+		const GroupKey *key = &rollup->keys[order.numbers[i]];
+
+		index->indexkeys[i] = order.numbers[i] + 1;
+		index->indexcollations[i] = key->type.collation;
+		index->opfamily[i] = key->family;
+		index->opcintype[i] = key->family_type;
+		index->indextlist =
+			lappend(index->indextlist,
+					makeTargetEntry(groups_column(rollup, (int) rel->relid, order.numbers[i]),
+									(AttrNumber) (i + 1), NULL, false));
+	}
+	index->relam = BTREE_AM_OID;
+	index->indrestrictinfo = restrictions;
+	index->unique = index->immediate = index->hypothetical = true;
+	index->amoptionalkey = index->amsearcharray = index->amsearchnulls = index->amhasgettuple =
+		true;
+	index->amcostestimate = btcostestimate;
+	return index;
+}
+
+void
+totals_add_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	const PlannedTotals *planned = rel->fdw_private;
+	const Rollup *rollup = planned->totals->rollup;
+	List *restrictions = indexable_restrictions(root, rel);
+	Path *whole = create_seqscan_path(root, rel, rel->lateral_relids, 0);
+	List *index_paths;
+	ListCell *cell;
+
+	if (rollup->nkeys > 0)
+		rel->indexlist = list_make1(describe_index(rel, rollup, true, restrictions));
+	if (orders_differ(rollup))
+		rel->indexlist = lappend(rel->indexlist, describe_index(rel, rollup, false, restrictions));
+	create_index_paths(root, rel);
+	index_paths = rel->pathlist;
+	rel->pathlist = NIL;
+
+	/* A whole scan goes by an index too, so it is never better than one that has a condition. */
+	foreach(cell, index_paths)
+		if (IsA(lfirst(cell), IndexPath) &&
+			bms_equal(PATH_REQ_OUTER((Path *) lfirst(cell)), rel->lateral_relids))
+			whole = NULL;
+	foreach(cell, whole != NULL ? lappend(index_paths, whole) : index_paths)
+	{
+		Path *path = lfirst(cell);
+		Cost merging = (planned->rows_in_group - 1) * cpu_tuple_cost *
+					   (path == whole ? rel->tuples : path->rows);
+		Cost startup = path == whole ? 0 : path->startup_cost;
+
+		if (path == whole || IsA(path, IndexPath))
+			add_path(rel, (Path *) make_foreign_path(
+							  root, rel, path->rows, startup,
+							  startup + path->total_cost - path->startup_cost + merging,
+							  path->pathkeys, PATH_REQ_OUTER(path), list_make1(path)));
+	}
+}
+
+static bool
+push(Pushed *pushed, int number, ConditionKind kind, Oid opno, Expr *value)
+{
+	const GroupKey *key = &pushed->rollup->keys[number];
+	Oid value_type = value != NULL ? getBaseType(exprType((Node *) value)) : InvalidOid;
+	Oid left_type = key->family_type;
+	Oid right_type = InvalidOid;
+	int strategy = InvalidStrategy;
+
+	if (value != NULL)
+		get_op_opfamily_properties(opno, key->family, false, &strategy, &left_type, &right_type);
+	if (left_type != key->family_type ||
+		(kind == CONDITION_IN && strategy != BTEqualStrategyNumber))
+		return false;
+	if (kind == CONDITION_IN)
+		value_type = getBaseType(get_element_type(value_type));
+	pushed->conditions =
+		lappend(pushed->conditions, list_make5_oid(number, kind, strategy, right_type, value_type));
+	pushed->values =
+		lappend(pushed->values, value != NULL ? value : (Expr *) makeBoolConst(true, false));
+	return true;
+}
+
+/* Of a comparison of rows, only the bound that it puts on the first.  False if more must be
+ * checked. */
+static bool
+push_clause(Pushed *pushed, int number, Expr *clause)
+{
+	const RowCompareExpr *rows = (RowCompareExpr *) clause;
+	Oid family = pushed->rollup->keys[number].family;
+	Oid left_type;
+	Oid right_type;
+	int strategy;
+
+	if (IsA(clause, OpExpr))
+		return push(pushed, number, CONDITION_COMPARE, ((OpExpr *) clause)->opno,
+					(Expr *) get_rightop(clause));
+	if (IsA(clause, ScalarArrayOpExpr))
+		return push(pushed, number, CONDITION_IN, ((ScalarArrayOpExpr *) clause)->opno,
+					lsecond(((ScalarArrayOpExpr *) clause)->args));
+	if (IsA(clause, NullTest))
+		return push(pushed, number,
+					((NullTest *) clause)->nulltesttype == IS_NULL ? CONDITION_IS_NULL
+																   : CONDITION_IS_NOT_NULL,
+					InvalidOid, NULL);
+
+	get_op_opfamily_properties(linitial_oid(castNode(RowCompareExpr, clause)->opnos), family, false,
+							   &strategy, &left_type, &right_type);
+	strategy =
+		strategy < BTEqualStrategyNumber ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber;
+	push(pushed, number, CONDITION_COMPARE,
+		 get_opfamily_member(family, left_type, right_type, (int16) strategy),
+		 linitial(rows->rargs));
+	return false;
+}
+
+/* Returns the index clauses that need no other check. */
+static List *
+push_index_clauses(Pushed *pushed, const IndexPath *path)
+{
+	List *exact = NIL;
+	ListCell *cell;
+	ListCell *inner;
+
+	foreach(cell, path->indexclauses)
+	{
+		IndexClause *clause = lfirst(cell);
+		bool is_exact = true;
+
+		foreach(inner, clause->indexquals)
+			is_exact &= push_clause(pushed, path->indexinfo->indexkeys[clause->indexcol] - 1,
+									lfirst_node(RestrictInfo, inner)->clause);
+		if (is_exact)
+			exact = lappend(exact, clause);
+	}
+	return exact;
+}
+
+static List *
+columns_read(const RelOptInfo *rel, const Rollup *rollup, List *clauses)
+{
+	Bitmapset *read = NULL;
+	List *columns = NIL;
+
+	pull_varattnos(
+		(Node *) list_make2(rel->reltarget->exprs, extract_actual_clauses(clauses, false)),
+		rel->relid, &read);
+	for (int i = 0; i < groups_column_count(rollup); i++)
+		if (bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, read) ||
+			bms_is_member(-FirstLowInvalidHeapAttributeNumber, read))
+			columns = lappend_int(columns, i);
+	return columns;
+}
+
+ForeignScan *
+totals_make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *targets,
+				 List *clauses, Plan *outer)
+{
+	const PlannedTotals *planned = rel->fdw_private;
+	const IndexPath *index = linitial(path->fdw_private);
+	Pushed pushed = {planned->totals->rollup};
+	List *exact = IsA(index, IndexPath) ? push_index_clauses(&pushed, index) : NIL;
+	int order =
+		!IsA(index, IndexPath) || index->indexinfo == linitial(rel->indexlist) ? SCAN_BY_TIME : 0;
+	List *filters = NIL;
+	List *rechecks = NIL;
+	ListCell *cell;
+
+	if (path->path.pathkeys != NIL)
+		order |=
+			SCAN_IS_ORDERED | (index->indexscandir == BackwardScanDirection ? SCAN_BACKWARD : 0);
+	foreach(cell, clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+
+		if (clause->pseudoconstant)
+			continue;
+		if (!is_redundant_with_indexclauses(clause, exact))
+			filters = lappend(filters, clause->clause);
+		else if (root->rowMarks != NIL)
+			rechecks = lappend(rechecks, clause->clause);
+	}
+	return make_foreignscan(targets, filters, rel->relid, pushed.values,
+							list_make4(columns_read(rel, pushed.rollup, clauses), pushed.conditions,
+									   makeInteger(order), NIL),
+							NIL, rechecks, outer);
+}

@@ -1,0 +1,517 @@
+/*
+ * reader.c
+ *	  The groups of a totals view as a snapshot sees them, in the order of an index.
+ *
+ * It merges three streams: `stored` and `retired`, each by its index, and the
+ * pending rows, which we sort ourselves.  Those are the log's, and what the source
+ * has for stale leaves.  Usually just one row is of the next group, and is that group.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/bufmgr.h"
+#include "utils/memutils.h"
+
+#include "rollup/condition.h"
+#include "rollup/partial_sort.h"
+#include "totals/leaves.h"
+#include "totals/part_scan.h"
+#include "totals/read/origin.h"
+#include "totals/read/prune.h"
+#include "totals/read/reader.h"
+#include "totals/read/source.h"
+#include "totals/tier.h"
+
+/* A stale leaf that need not be read until the scan gets to this bucket. */
+typedef struct LaterLeaf
+{
+	Oid leaf;
+	int128 bucket; /* negated if the scan is backward */
+} LaterLeaf;
+
+struct Reader
+{
+	Reading *reading;
+	Totals *totals;
+	const Rollup *rollup;
+	StateSet states;
+	ReadScope scope;
+	bool needs_results;
+	PartScan *stored; /* each is NULL if it has nothing for us */
+	PartScan *retired;
+	Origin *origin;
+	Sink from_log;
+	List *all_leaves; /* once every leaf has proved to be trusted */
+	MemoryContext context;
+	Partial result;
+
+	/* Since it was last started. */
+	MemoryContext start_context;
+	MemoryContext group_context;
+	KeyOrder order;
+	const List *conditions;
+	const List *only_leaves;
+	PartialSort *pending;
+	const Partial *next_stored;
+	const Partial *next_retired;
+	List *later; /* of LaterLeaf, the soonest last */
+};
+
+static bool
+leaf_counts(Oid leaf, void *argument)
+{
+	Reader *reader = argument;
+
+	return reading_trusts(reader->reading, leaf) &&
+		   (reader->only_leaves == NIL || has_leaf(reader->only_leaves, leaf));
+}
+
+/* The stored row of a leaf that does not count shows that its group's results are outdated. */
+static void
+add_stored(const Partial *row, void *argument)
+{
+	Reader *reader = argument;
+	Partial mark = {NO_LEAF};
+
+	if (likely(!reader->needs_results) || leaf_counts(row->leaf, reader))
+	{
+		partial_sort_add(row, reader->pending);
+		return;
+	}
+	mark.row = reader->result.row;
+	set_keys(reader->rollup, mark.row, row->row);
+	partial_sort_add(&mark, reader->pending);
+}
+
+static void
+add_unstored(const Partial *partial, void *argument)
+{
+	Reader *reader = argument;
+	Partial copy = {partial->leaf, partial->row};
+
+	partial_sort_add(&copy, reader->pending);
+}
+
+static void
+add_logged(const Partial *partial, void *argument)
+{
+	Reader *reader = argument;
+
+	if (reader->totals->lower != NULL && !conditions_hold(reader->conditions, partial->row))
+		return;
+	if (partial_rows(reader->rollup, partial) < 0)
+		origin_expect(reader->origin, partial->leaf);
+	reader->reading->log_rows++;
+	add_unstored(partial, reader);
+}
+
+static void
+read_log_row(const Partial *row, void *argument)
+{
+	Reader *reader = argument;
+
+	if (leaf_counts(row->leaf, reader))
+		sink_put(reader->from_log, row);
+}
+
+static PartScan *
+open_retired(const Reader *reader)
+{
+	Part *part = part_open(reader->totals, PART_RETIRED, AccessShareLock);
+
+	if (RelationGetNumberOfBlocks(part->table) > 0 || IsolationIsSerializable())
+		return part_scan_begin(part, reader->reading->snapshot);
+	part_close(part);
+	return NULL;
+}
+
+Reader *
+reader_open(Reading *reading, Totals *totals, StateSet states, ReadScope scope)
+{
+	Reader *reader = palloc(sizeof(Reader));
+	bool is_in_step = totals->lower == NULL || reading_is_in_step(reading, totals);
+
+	*reader = (Reader){reading,
+					   totals,
+					   totals->rollup,
+					   states,
+					   scope,
+					   needs_recomputed(totals->rollup, states),
+					   .origin = origin_open(reading, totals, states),
+					   .context = CurrentMemoryContext,
+					   .result.row = make_row(totals->rollup->ncolumns)};
+	reader->start_context =
+		AllocSetContextCreate(reader->context, "combine_calc read", ALLOCSET_DEFAULT_SIZES);
+	reader->group_context =
+		AllocSetContextCreate(reader->context, "combine_calc group", ALLOCSET_DEFAULT_SIZES);
+	reader->from_log = tier_lift(reading->base, totals, (Sink){add_logged, reader});
+	if (scope & READ_RETIRED)
+		reader->retired = open_retired(reader);
+	if ((scope & READ_LIVE) && reading->is_valid && is_in_step)
+	{
+		reader->stored =
+			part_scan_begin(part_open(totals, PART_STORED, AccessShareLock), reading->snapshot);
+		if (!reader->needs_results)
+			part_scan_filter(reader->stored, leaf_counts, reader);
+	}
+	return reader;
+}
+
+static void
+stop(Reader *reader)
+{
+	if (reader->pending != NULL)
+		partial_sort_reset(reader->pending);
+	origin_stop(reader->origin);
+	reader->pending = NULL;
+	reader->next_stored = reader->next_retired = NULL;
+	reader->later = NIL;
+	MemoryContextReset(reader->start_context);
+}
+
+void
+reader_close(Reader *reader)
+{
+	stop(reader);
+	origin_close(reader->origin);
+	if (reader->stored != NULL)
+		part_scan_end(reader->stored);
+	if (reader->retired != NULL)
+		part_scan_end(reader->retired);
+}
+
+static void
+read_stale(Reader *reader, const List *leaves)
+{
+	reader->reading->stale_leaves += reader->totals->lower == NULL ? list_length(leaves) : 0;
+	origin_read(reader->origin, leaves, reader->conditions, (Sink){add_unstored, reader});
+}
+
+/* As it does if the bucket comes first, or if all before it have just one value. */
+static bool
+goes_by_time(const Reader *reader)
+{
+	ListCell *cell;
+
+	for (int i = 0; reader->rollup->bucket != NULL; i++)
+	{
+		bool is_fixed = false;
+
+		if (reader->order.numbers[i] == key_number(reader->rollup, reader->rollup->bucket))
+			return true;
+		foreach(cell, reader->conditions)
+			is_fixed |= ((Condition *) lfirst(cell))->number == reader->order.numbers[i] &&
+						condition_is_one_value(lfirst(cell));
+		if (!is_fixed)
+			break;
+	}
+	return false;
+}
+
+static int
+compare_later(const ListCell *one, const ListCell *other)
+{
+	int128 first = ((LaterLeaf *) lfirst(one))->bucket;
+	int128 second = ((LaterLeaf *) lfirst(other))->bucket;
+
+	return (first < second) - (first > second);
+}
+
+/* So that the newest groups can be read without an old partition that is stale. */
+static List *
+put_off_stale(Reader *reader, const List *stale)
+{
+	bool can_put_off = stale != NIL && reader->only_leaves == NIL && goes_by_time(reader);
+	List *now = NIL;
+	ListCell *cell;
+
+	foreach(cell, stale)
+	{
+		LaterLeaf later = {lfirst_oid(cell)};
+
+		if (!can_put_off || !first_bucket_of_leaf(reader->totals, later.leaf,
+												  reader->order.is_backward, &later.bucket))
+		{
+			now = lappend_oid(now, later.leaf);
+			continue;
+		}
+		later.bucket *= reader->order.is_backward ? -1 : 1;
+		reader->later =
+			lappend(reader->later, memcpy(palloc(sizeof(later)), &later, sizeof(later)));
+	}
+	list_sort(reader->later, compare_later);
+	return now;
+}
+
+static List *
+find_stale(Reader *reader, const List *base_conditions, const List **leaves)
+{
+	bool are_all = false;
+	List *stale = NIL;
+	ListCell *cell;
+
+	if (reader->only_leaves == NIL && reader->all_leaves != NIL)
+	{
+		*leaves = reader->all_leaves;
+		return NIL;
+	}
+	*leaves = reader->only_leaves != NIL
+				  ? reader->only_leaves
+				  : reading_leaves(reader->reading, base_conditions, &are_all);
+	foreach(cell, *leaves)
+		if (!reading_judge(reader->reading, lfirst_oid(cell)) || reader->stored == NULL)
+			stale = lappend_oid(stale, lfirst_oid(cell));
+	if (are_all && stale == NIL)
+	{
+		MemoryContextSwitchTo(reader->context);
+		reader->all_leaves = list_copy(*leaves);
+		MemoryContextSwitchTo(reader->start_context);
+	}
+	return stale;
+}
+
+static void
+start_live(Reader *reader, bool by_time)
+{
+	const List *base_conditions = tier_base_conditions(reader->totals, reader->conditions);
+	const List *leaves;
+	List *stale = find_stale(reader, base_conditions, &leaves);
+	ListCell *cell;
+
+	origin_start(reader->origin, reader->order, reader->conditions, leaves);
+	if (list_length(stale) < list_length(leaves))
+	{
+		log_scan(reading_log(reader->reading), base_conditions, (Sink){read_log_row, reader});
+		if (reader->only_leaves != NIL && reader->conditions == NIL &&
+			reader->totals->is_partitioned)
+		{
+			foreach(cell, leaves)
+				part_scan_leaf(reader->stored, lfirst_oid(cell), (Sink){add_stored, reader});
+		}
+		else
+		{
+			part_scan_start(reader->stored, reader->conditions, by_time, reader->order.is_backward,
+							(Sink){add_stored, reader});
+			reader->next_stored = part_scan_next(reader->stored);
+		}
+	}
+	read_stale(reader, put_off_stale(reader, stale));
+}
+
+static void
+start(Reader *reader, const List *leaves, const List *conditions, bool by_time, bool is_backward)
+{
+	MemoryContext caller;
+
+	stop(reader);
+	caller = MemoryContextSwitchTo(reader->start_context);
+	reader->order = key_order(reader->rollup, by_time);
+	reader->order.is_backward = is_backward;
+	reader->conditions = conditions;
+	reader->only_leaves = leaves;
+	reader->pending = partial_sort_create(reader->rollup, reader->order);
+	if (reader->retired != NULL)
+	{
+		part_scan_start(reader->retired, conditions, by_time, is_backward,
+						(Sink){partial_sort_add, reader->pending});
+		reader->next_retired = part_scan_next(reader->retired);
+	}
+	if (reader->scope & READ_LIVE)
+		start_live(reader, by_time);
+	else
+		origin_start(reader->origin, reader->order, conditions, NIL);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+reader_start(Reader *reader, const List *conditions, bool by_time, bool is_backward)
+{
+	start(reader, NIL, conditions, by_time, is_backward);
+}
+
+/* *is_tied says whether another stream has that group too. */
+static inline const Partial *
+earlier(const Reader *reader, const Partial *one, const Partial *other, bool *is_tied)
+{
+	int order;
+
+	if (one == NULL || other == NULL)
+		return one != NULL ? one : other;
+	order = compare_keys(&reader->order, one->row, other->row);
+	*is_tied = order == 0 || (order < 0 && *is_tied);
+	return order <= 0 ? one : other;
+}
+
+static inline const Partial *
+first_row(Reader *reader, bool *is_tied)
+{
+	*is_tied = false;
+	return earlier(reader, earlier(reader, reader->next_stored, reader->next_retired, is_tied),
+				   partial_sort_peek(reader->pending), is_tied);
+}
+
+static bool
+comes_before(const Reader *reader, const Partial *row, const LaterLeaf *later)
+{
+	const GroupKey *bucket = reader->rollup->bucket;
+	int number = key_number(reader->rollup, bucket);
+
+	if (row == NULL || row->row.nulls[number])
+		return row != NULL && reader->order.is_backward;
+	return time_from_datum(bucket->type.oid, row->row.values[number]) *
+			   (reader->order.is_backward ? -1 : 1) <
+		   later->bucket;
+}
+
+static void
+read_later_leaves(Reader *reader)
+{
+	bool is_tied;
+
+	while (reader->later != NIL &&
+		   (partial_sort_has_spilled(reader->pending) ||
+			!comes_before(reader, first_row(reader, &is_tied), llast(reader->later))))
+	{
+		read_stale(reader, list_make1_oid(((LaterLeaf *) llast(reader->later))->leaf));
+		reader->later = list_delete_last(reader->later);
+	}
+}
+
+static inline bool
+is_of_group(const Reader *reader, const Partial *row, Columns keys)
+{
+	return row != NULL && compare_keys(&reader->order, row->row, keys) == 0;
+}
+
+static void
+add_indexed(Reader *reader, GroupMerge *group, const Partial *row, bool by_share)
+{
+	if (unlikely(reader->needs_results) && !leaf_counts(row->leaf, reader))
+		group->is_touched = true;
+	else if (by_share)
+		group_add(row, group);
+	else
+		group_add_last(group, row);
+}
+
+/* `taken` is a row of it that has left its index's stream already, or NULL. */
+static void
+gather(Reader *reader, GroupMerge *group, Columns keys, const Partial *taken, bool by_share)
+{
+	const Partial *row;
+
+	group_begin(group, reader->rollup, reader->states, keys);
+	while ((row = partial_sort_take_of(reader->pending, group->keys)) != NULL)
+		group_add(row, group);
+	if (taken != NULL)
+		add_indexed(reader, group, taken, by_share);
+	for (; is_of_group(reader, reader->next_stored, group->keys);
+		 reader->next_stored = part_scan_next(reader->stored))
+		add_indexed(reader, group, reader->next_stored, by_share);
+	for (; is_of_group(reader, reader->next_retired, group->keys);
+		 reader->next_retired = part_scan_next(reader->retired))
+		group_add_last(group, reader->next_retired);
+	origin_settle(reader->origin, group);
+}
+
+/* Returns the next group's only row; or NULL, with the group gathered.  False at the end. */
+static inline bool
+advance(Reader *reader, const Partial **only, GroupMerge *group, bool by_share)
+{
+	const Partial *first;
+	const Partial *taken = NULL;
+	MemoryContext caller;
+	bool is_tied;
+
+	MemoryContextReset(reader->group_context);
+	caller = MemoryContextSwitchTo(reader->group_context);
+	progress_tick(reader->reading->progress);
+	if (unlikely(reader->later != NIL))
+		read_later_leaves(reader);
+	first = first_row(reader, &is_tied);
+
+	if (first != NULL && first == reader->next_stored && !is_tied && !reader->needs_results)
+		is_tied = is_of_group(reader, reader->next_stored = part_scan_next(reader->stored),
+							  (taken = first)->row);
+	else if (first != NULL && first == reader->next_retired && !is_tied)
+		is_tied = is_of_group(reader, reader->next_retired = part_scan_next(reader->retired),
+							  (taken = first)->row);
+	*only = is_tied ? NULL : taken;
+	if (first != NULL && *only == NULL)
+		gather(reader, group, first->row, taken, by_share);
+	MemoryContextSwitchTo(caller);
+	return first != NULL;
+}
+
+const Partial *
+reader_next(Reader *reader)
+{
+	const Partial *only = NULL;
+	GroupMerge group;
+
+	while (only == NULL && advance(reader, &only, &group, false))
+	{
+		MemoryContext caller;
+
+		if (only != NULL)
+			break;
+		caller = MemoryContextSwitchTo(reader->group_context);
+		if (group_store(&group, &reader->result))
+			only = &reader->result;
+		MemoryContextSwitchTo(caller);
+	}
+	return only;
+}
+
+int64
+reader_read_groups(Reader *reader, const List *conditions, Sink sink)
+{
+	MemoryContext caller = MemoryContextSwitchTo(reader->group_context);
+	const Partial *group;
+	int64 count = 0;
+
+	reader_start(reader, conditions, prefers_time(reader->rollup, conditions), false);
+	for (; (group = reader_next(reader)) != NULL; count++)
+		sink_put(sink, group);
+	stop(reader);
+	MemoryContextSwitchTo(caller);
+	return count;
+}
+
+int64
+reader_read_shares(Reader *reader, const List *leaves, const List *conditions, Sink sink)
+{
+	MemoryContext caller = MemoryContextSwitchTo(reader->group_context);
+	const Partial *only;
+	int64 count = 0;
+	GroupMerge group;
+	ListCell *cell;
+
+	start(reader, leaves, conditions, prefers_time(reader->rollup, conditions), false);
+	for (; advance(reader, &only, &group, true); count++)
+	{
+		if (only != NULL)
+			sink_put(sink, only);
+		foreach(cell, only == NULL ? group.shares : NIL)
+			if (share_store(&group, lfirst(cell), &reader->result))
+				sink_put(sink, &reader->result);
+	}
+	stop(reader);
+	MemoryContextSwitchTo(caller);
+	return count;
+}
+
+const Partial *
+reader_empty_group(Reader *reader)
+{
+	MemoryContext caller = MemoryContextSwitchTo(reader->group_context);
+	GroupMerge group;
+
+	group_begin(&group, reader->rollup, reader->states, reader->result.row);
+	if (reader->needs_results)
+		source_aggregate(reader->reading, reader->rollup, NIL, NIL, NIL,
+						 (Sink){group_set_results, &group});
+	group_store_empty(&group, &reader->result);
+	MemoryContextSwitchTo(caller);
+	return &reader->result;
+}

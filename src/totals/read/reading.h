@@ -1,0 +1,84 @@
+/*
+ * reading.h
+ *	  What one snapshot finds of a base: its control, its log, and which leaves it can trust.
+ *
+ * All the readers of one scan, at whatever tier, share it.  A leaf is judged once,
+ * and partitions are as they were when first looked at, so they all agree.
+ */
+#ifndef COMBINE_CALC_READING_H
+#define COMBINE_CALC_READING_H
+
+#include "partitioning/partdesc.h"
+
+#include "totals/log.h"
+#include "totals/progress.h"
+
+typedef enum LeafTrust
+{
+	LEAF_UNJUDGED,
+	LEAF_TRUSTED,
+	LEAF_STALE
+} LeafTrust;
+
+typedef struct Reading
+{
+	Totals *base;
+	Snapshot snapshot;
+	MemoryContext context;
+	Progress *progress; /* NULL unless it is for maintenance */
+	Control *control;
+	List *where;	 /* that the rows which are not frozen meet */
+	bool is_valid;	 /* otherwise no leaf is trusted */
+	bool is_secured; /* by row security; the whole source then counts as one stale leaf */
+
+	uint8 *trust; /* for each of control->stored */
+	int last_found;
+	List *dropped; /* leaves that a retirement has dropped since the snapshot */
+	PartitionDirectory partitions;
+	LogReader *log;
+
+	/* For EXPLAIN, and to judge whether to ask for a refresh. */
+	Cost source_cost;
+	int64 source_rows;
+	int64 log_rows;
+	int64 stale_leaves;
+	int64 dirty_groups;
+	bool has_lasting_fault; /* some leaf would be stale after a refresh too */
+} Reading;
+
+/* It checks the owners' privileges, up to `totals`. */
+extern Reading *reading_begin(Totals *totals, Snapshot snapshot, Progress *progress);
+
+/* For one who will read no group and no row of the source, which it does not lock. */
+extern Reading *reading_begin_unchecked(Totals *totals, Snapshot snapshot);
+extern void reading_end(Reading *reading);
+
+/* Locks and returns, in order, those that could have rows of base groups that meet the conditions.
+ */
+extern List *reading_leaves(Reading *reading, const List *conditions, bool *are_all);
+
+/* For a leaf that is locked. */
+extern bool reading_judge(Reading *reading, Oid leaf);
+
+static inline bool
+reading_trusts(Reading *reading, Oid leaf)
+{
+	const LeafList *stored = &reading->control->stored;
+
+	if (reading->last_found < 0 || stored->leaves[reading->last_found] != leaf)
+		reading->last_found = leaf_list_find(stored, leaf);
+	return reading->last_found >= 0 && reading->trust[reading->last_found] == LEAF_TRUSTED;
+}
+
+extern LogReader *reading_log(Reading *reading);
+
+/* Are a tier's stored totals of the same refresh as its base's? */
+extern bool reading_is_in_step(const Reading *reading, Totals *tier);
+
+/* For a leaf that we must read, and may not have any more. */
+extern void reading_check_not_dropped(const Reading *reading, Oid leaf);
+
+/* A condition on the source's rows: those that are frozen, or those that are not. */
+extern Expr *frozen_condition(const Rollup *rollup, Timestamp frozen_before, bool are_frozen);
+
+#endif /* COMBINE_CALC_READING_H */

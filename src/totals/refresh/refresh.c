@@ -1,0 +1,314 @@
+/*
+ * refresh.c
+ *	  Folding the log into stored totals.
+ *
+ * A refresh does everything under one snapshot, which it takes once it has the
+ * maintenance lock.  The log rows that it sees are those of just the changes that it
+ * sees.  So it can delete the one and store the other while writers carry on, and
+ * any other snapshot sees either both or neither.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "store/lock.h"
+#include "store/run.h"
+#include "totals/capture/batch.h"
+#include "totals/define/layout.h"
+#include "totals/define/trigger.h"
+#include "totals/leaves.h"
+#include "totals/refresh/fold.h"
+#include "totals/refresh/refresh.h"
+
+typedef struct Refresh
+{
+	Totals *asked; /* it, and the views below it, must not fail */
+	RefreshKind kind;
+	Snapshot snapshot;
+	const Control *old; /* the base's */
+	Control new;
+	List *kept; /* the base's leaves, as in a Fold */
+	List *fresh;
+	List *discarded;
+	Progress *progress;
+	int64 count;
+} Refresh;
+
+/* The bases that this transaction has refreshed, in its memory. */
+static List *refreshed;
+static MemoryContextCallback forget_refreshed;
+
+void
+check_not_writing(const Totals *base, const char *verb)
+{
+	bool is_in_trigger = DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0)) > 0;
+	ListCell *cell;
+
+	batches_write(FirstCommandId);
+	foreach(cell, leaves_of(totals_table(base), AccessShareLock))
+		if (leaf_is_being_written(base, lfirst_oid(cell)) ||
+			(is_in_trigger && CheckRelationOidLockedByMe(lfirst_oid(cell), RowExclusiveLock, true)))
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot %s \"%s\" in the middle of a write to \"%s\"", verb,
+					   totals_name(base), get_rel_name(totals_table(base))),
+				errhint(
+					"Totals are exact without a refresh, and refresh themselves. Make this call in a statement of its own."));
+}
+
+/* Returns the totals as they then are. */
+static Totals *
+repair(Totals *totals, RefreshKind kind)
+{
+	StoreScope scope;
+
+	if (kind == REFRESH_BY_WORKER)
+		return totals;
+	scope = store_become(totals->owner);
+	store_tie(totals->store);
+	trigger_put_in_place(totals);
+	layout_restore_indexes(totals);
+	store_become_caller(scope);
+	return totals_of(store_find(totals->view));
+}
+
+/* It is one of a transaction that began to read before another refresh committed. */
+static bool
+is_overtaken(const Totals *base, const Control *seen)
+{
+	const Control *latest = IsolationUsesXactSnapshot() ? control_read(base, NULL) : seen;
+
+	return list_length(seen->places) != list_length(latest->places) ||
+		   (seen->places != NIL &&
+			!ItemPointerEquals(linitial(seen->places), linitial(latest->places)));
+}
+
+static bool
+has_unlogged_writers(const Totals *base)
+{
+	if (!store_try_lock(base->view, LOCK_UNLOGGED, ExclusiveLock))
+		return true;
+	store_unlock(base->view, LOCK_UNLOGGED, ExclusiveLock);
+	return false;
+}
+
+/* Sorts the leaves by their fingerprints under the snapshot, old and new. */
+static void
+plan_leaves(Refresh *refresh, const Reading *reading, bool can_store, bool can_keep)
+{
+	const Totals *base = reading->base;
+	List *leaves =
+		can_store && !reading->is_secured ? leaves_of(totals_table(base), AccessShareLock) : NIL;
+	LeafList *stored = &refresh->new.stored;
+	ListCell *cell;
+
+	*stored = (LeafList){0, palloc(sizeof(Oid) * list_length(leaves)),
+						 palloc(sizeof(uint64) * list_length(leaves))};
+	foreach(cell, leaves)
+	{
+		Oid leaf = lfirst_oid(cell);
+		uint64 fingerprint = feed_of(leaf, base->view, refresh->snapshot).fingerprint;
+
+		if (fingerprint == NO_FINGERPRINT)
+			continue;
+		stored->leaves[stored->count] = leaf;
+		stored->fingerprints[stored->count++] = fingerprint;
+		if (can_keep && leaf_list_has(&refresh->old->stored, leaf, fingerprint))
+			refresh->kept = lappend_oid(refresh->kept, leaf);
+		else
+			refresh->fresh = lappend_oid(refresh->fresh, leaf);
+	}
+	for (int i = 0; i < refresh->old->stored.count; i++)
+		if (!has_leaf(refresh->kept, refresh->old->stored.leaves[i]))
+			refresh->discarded = lappend_oid(refresh->discarded, refresh->old->stored.leaves[i]);
+}
+
+static bool
+is_at_or_above(const Totals *upper, const Totals *lower)
+{
+	while (upper != NULL && upper->view != lower->view)
+		upper = upper->lower;
+	return upper != NULL;
+}
+
+static bool
+starts_from_scratch(const Refresh *refresh, const Totals *totals)
+{
+	return refresh->kind == REFRESH_FROM_SCRATCH && is_at_or_above(totals, refresh->asked);
+}
+
+static void
+fold_level(Refresh *refresh, Totals *totals, Reading *reading, Control *control, bool can_keep)
+{
+	TimestampTz start = GetCurrentTimestamp();
+	StoreScope scope = store_become(totals->owner);
+	Fold fold = {totals,
+				 reading,
+				 log_open(totals->base, refresh->old, refresh->snapshot, false),
+				 can_keep ? refresh->kept : NIL,
+				 can_keep ? refresh->fresh : leaf_list_leaves(&refresh->new.stored),
+				 refresh->discarded};
+	int64 count = fold_run(&fold);
+
+	if (totals->lower == NULL)
+		log_empty(fold.log, control);
+	log_close(fold.log);
+	part_analyze_if_grown(totals, PART_STORED, count);
+
+	control->refresh_id = refresh->new.refresh_id;
+	control->refreshed_at = GetCurrentTimestamp();
+	control->refresh_usecs = control->refreshed_at - start;
+	control_write(totals, control);
+	store_become_caller(scope);
+	refresh->count += count;
+}
+
+static void refresh_tiers(Refresh *refresh, const Totals *lower);
+
+/* It sees what the refresh does of other transactions, and all that this one has done since. */
+static void
+refresh_tier(Oid view, void *argument)
+{
+	Refresh *refresh = argument;
+	Totals *tier = repair(totals_find(view), refresh->kind);
+	Reading *reading;
+	Control *control;
+	uint64 fingerprint;
+	bool can_keep;
+
+	PushCopiedSnapshot(refresh->snapshot);
+	UpdateActiveSnapshotCommandId();
+	reading = reading_begin(tier, GetActiveSnapshot(), refresh->progress);
+	control = control_read(tier, reading->snapshot);
+	fingerprint = parts_fingerprint(tier, reading->snapshot);
+	can_keep = fingerprint != NO_FINGERPRINT && control->fingerprint == fingerprint &&
+			   control->refresh_id == refresh->old->refresh_id &&
+			   !starts_from_scratch(refresh, tier);
+	control->fingerprint = fingerprint;
+	fold_level(refresh, tier, reading, control, can_keep);
+	reading_end(reading);
+	PopActiveSnapshot();
+	refresh_tiers(refresh, tier);
+}
+
+/* One that is left out is no longer of its base's refresh, and so reads from the view below. */
+static void
+refresh_tiers(Refresh *refresh, const Totals *lower)
+{
+	ListCell *cell;
+
+	foreach(cell, totals_on(lower->view))
+	{
+		const ErrorData *error = NULL;
+		bool is_asked = false;
+
+		for (const Totals *asked = refresh->asked; asked != NULL; asked = asked->lower)
+			is_asked |= asked->view == lfirst_oid(cell);
+		if (is_asked)
+			refresh_tier(lfirst_oid(cell), refresh);
+		else if ((error = store_attempt(refresh_tier, lfirst_oid(cell), refresh)) != NULL)
+			store_warn(error, "refresh", lfirst_oid(cell));
+	}
+}
+
+static void
+clear_refreshed(void *unused)
+{
+	refreshed = NIL;
+}
+
+static void
+note_refreshed(Oid base)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	if (refreshed == NIL)
+	{
+		forget_refreshed.func = clear_refreshed;
+		MemoryContextRegisterResetCallback(TopTransactionContext, &forget_refreshed);
+	}
+	refreshed = list_append_unique_oid(refreshed, base);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+refresh_family(Refresh *refresh, Totals *base, bool can_store)
+{
+	Reading *reading = reading_begin(base, refresh->snapshot, refresh->progress);
+	Control *new = &refresh->new;
+
+	refresh->old = reading->control;
+	if (is_overtaken(base, refresh->old))
+		return;
+	*new = *control_read(base, refresh->snapshot);
+	new->fingerprint = parts_fingerprint(base, refresh->snapshot);
+	new->refresh_id = pg_prng_uint64(&pg_global_prng_state) | 1;
+	plan_leaves(refresh, reading, can_store && new->fingerprint != NO_FINGERPRINT,
+				new->fingerprint == refresh->old->fingerprint &&
+					!starts_from_scratch(refresh, base));
+	fold_level(refresh, base, reading, new, true);
+	reading_end(reading);
+	note_refreshed(base->view);
+	refresh_tiers(refresh, base);
+}
+
+int64
+totals_refresh(Totals *totals, RefreshKind kind)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "combine_calc refresh", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Refresh refresh = {totals, kind, .progress = progress_begin(totals_name(totals))};
+	Totals *base;
+	bool can_store;
+
+	check_not_writing(totals->base, "refresh");
+	base = repair(totals->base, kind);
+	can_store = !has_unlogged_writers(base);
+
+	push_new_snapshot();
+	refresh.snapshot = RegisterSnapshot(GetActiveSnapshot());
+	refresh_family(&refresh, base, can_store);
+	UnregisterSnapshot(refresh.snapshot);
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	return refresh.count;
+}
+
+/*
+ * A table whose storage is new in this transaction is truncated in place, which leaves
+ * its fingerprint as it was.  Only a refresh of our own can have come in between.
+ */
+void
+refresh_on_truncate(Oid leaf)
+{
+	ListCell *cell;
+
+	foreach(cell, refreshed)
+	{
+		Totals *base = totals_try(store_find(lfirst_oid(cell)));
+		Control *control =
+			base != NULL && store_try_lock(base->view, LOCK_MAINTENANCE, ExclusiveLock)
+				? control_read(base, NULL)
+				: NULL;
+		int place = control != NULL ? leaf_list_find(&control->stored, leaf) : -1;
+		StoreScope scope;
+
+		if (place < 0)
+			continue;
+		control->stored.fingerprints[place] = NO_FINGERPRINT;
+		scope = store_become(base->owner);
+		push_new_snapshot();
+		control_write(base, control);
+		PopActiveSnapshot();
+		store_become_caller(scope);
+	}
+}

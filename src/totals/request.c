@@ -1,0 +1,183 @@
+/*
+ * request.c
+ *	  Asking a background worker to refresh a view.
+ *
+ * With no shared memory there is no shared count of a log's rows, and to count
+ * them at every commit would cost more than the write.  So each logged row has a
+ * small chance of making its writer count.  That works alike for one busy
+ * connection and for thousands that each write once.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "storage/lmgr.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "settings.h"
+#include "store/lock.h"
+#include "totals/log.h"
+#include "totals/request.h"
+
+/* About this many counts are made while a log grows to the limit. */
+#define COUNTS_PER_LIMIT 64
+
+#define FIRST_PAUSE_MS 50
+#define LONGEST_PAUSE_MS 10000
+
+/* What this session knows of a view. */
+typedef struct Request
+{
+	Oid view;
+	bool wants_count; /* at this commit */
+	bool wants_worker;
+	TimestampTz asked_by_writer;
+	TimestampTz asked_by_reader;
+	int pause_ms; /* it grows while workers get nothing done */
+} Request;
+
+static List *requests;
+static bool some_are_wanted;
+
+static Request *
+request_for(Oid view)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach(cell, requests)
+		if (((Request *) lfirst(cell))->view == view)
+			return lfirst(cell);
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	requests =
+		lappend(requests, memcpy(palloc(sizeof(Request)), &(Request){view}, sizeof(Request)));
+	MemoryContextSwitchTo(caller);
+	return llast(requests);
+}
+
+/* If no slot is free, a later write or read asks again. */
+static void
+launch_worker(Oid view, bool is_for_reader)
+{
+	BackgroundWorker worker = {.bgw_name = "combine_calc refresh",
+							   .bgw_type = "combine_calc refresh",
+							   .bgw_flags =
+								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
+							   .bgw_restart_time = BGW_NEVER_RESTART,
+							   .bgw_library_name = EXTENSION_NAME,
+							   .bgw_function_name = "calc_totals_worker",
+							   .bgw_main_arg = ObjectIdGetDatum(view)};
+
+	memcpy(worker.bgw_extra, &(WorkerRequest){MyDatabaseId, auto_refresh_rows, is_for_reader},
+		   sizeof(WorkerRequest));
+	RegisterDynamicBackgroundWorker(&worker, NULL);
+}
+
+bool
+worker_is_at(Oid view)
+{
+	if (!store_try_lock(view, LOCK_WORKER, ShareLock))
+		return true;
+	store_unlock(view, LOCK_WORKER, ShareLock);
+	return false;
+}
+
+void
+request_if_log_is_long(const Totals *base, int64 rows)
+{
+	if (auto_refresh_rows > 0 && pg_prng_double(&pg_global_prng_state) * auto_refresh_rows <=
+									 (double) rows * COUNTS_PER_LIMIT)
+		request_for(base->view)->wants_count = some_are_wanted = true;
+}
+
+static bool
+has_long_log(Totals *base, int limit, TimestampTz *refreshed_at)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	const Control *control = control_read(base, snapshot);
+	LogReader *log = log_open(base, control, snapshot, false);
+	bool is_long = log_count(log, limit) > limit;
+
+	log_close(log);
+	UnregisterSnapshot(snapshot);
+	*refreshed_at = control->refreshed_at;
+	return is_long;
+}
+
+bool
+log_is_long(Totals *base, int limit)
+{
+	return has_long_log(base, limit, &(TimestampTz){0});
+}
+
+static void
+count_log(Oid view, void *argument)
+{
+	Request *request = argument;
+	Totals *base = totals_try(store_find(view));
+	TimestampTz refreshed_at;
+
+	if (base == NULL || worker_is_at(view) ||
+		!ConditionalLockRelationOid(base->store->relids[PART_CONTROL], AccessShareLock) ||
+		!has_long_log(base, auto_refresh_rows, &refreshed_at))
+		return;
+	if (refreshed_at >= request->asked_by_writer)
+		request->pause_ms = 0;
+	if (!TimestampDifferenceExceeds(request->asked_by_writer, GetCurrentTimestamp(),
+									request->pause_ms))
+		return;
+	request->pause_ms = Min(Max(2 * request->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+	request->asked_by_writer = GetCurrentTimestamp();
+	request->wants_worker = true;
+}
+
+void
+requests_before_commit(void)
+{
+	ListCell *cell;
+
+	foreach(cell, some_are_wanted && auto_refresh_rows > 0 ? requests : NIL)
+	{
+		Request *request = lfirst(cell);
+
+		if (request->wants_count)
+			store_attempt(count_log, request->view, request);
+	}
+}
+
+void
+requests_at_end(bool has_committed)
+{
+	ListCell *cell;
+
+	foreach(cell, some_are_wanted ? requests : NIL)
+	{
+		Request *request = lfirst(cell);
+
+		if (request->wants_worker && has_committed)
+			launch_worker(request->view, false);
+		request->wants_count = request->wants_worker = false;
+	}
+	some_are_wanted = false;
+}
+
+void
+request_after_slow_read(const Totals *base)
+{
+	Request *request;
+
+	if (auto_refresh_rows == 0 || RecoveryInProgress())
+		return;
+	request = request_for(base->view);
+	if (!TimestampDifferenceExceeds(request->asked_by_reader, GetCurrentTimestamp(),
+									LONGEST_PAUSE_MS) ||
+		worker_is_at(base->view))
+		return;
+	request->asked_by_reader = GetCurrentTimestamp();
+	launch_worker(base->view, true);
+}

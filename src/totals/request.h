@@ -1,0 +1,30 @@
+/*
+ * request.h
+ *	  Asking a background worker to refresh a view.  None of these waits or fails.
+ */
+#ifndef COMBINE_CALC_REQUEST_H
+#define COMBINE_CALC_REQUEST_H
+
+#include "totals/totals.h"
+
+/* A writer has appended these rows.  At its commit, the log may prove to be long. */
+extern void request_if_log_is_long(const Totals *base, int64 rows);
+extern void requests_before_commit(void);
+extern void requests_at_end(bool has_committed);
+
+extern void request_after_slow_read(const Totals *base);
+
+extern bool worker_is_at(Oid view);
+
+/* As of now. */
+extern bool log_is_long(Totals *base, int limit);
+
+/* What the worker is told, beside the view. */
+typedef struct WorkerRequest
+{
+	Oid database;
+	int limit;			/* it goes on while the log has more rows */
+	bool is_for_reader; /* then it refreshes once in any case */
+} WorkerRequest;
+
+#endif /* COMBINE_CALC_REQUEST_H */

@@ -1,0 +1,25 @@
+/*
+ * tier.h
+ *	  Totals of totals: what a tier keeps, and how rows and conditions pass between levels.
+ */
+#ifndef COMBINE_CALC_TIER_H
+#define COMBINE_CALC_TIER_H
+
+#include "rollup/total.h"
+#include "totals/totals.h"
+
+/* Completes totals_describe(). */
+extern bool tier_describe(Totals *tier, Totals *lower, Refusal *refusal);
+
+/* A sink for partials of `from`, which passes each on as a partial of a tier at or above that. */
+extern Sink tier_lift(const Totals *from, Totals *to, Sink sink);
+
+/* Conditions that all the lower groups of a group that meets these must meet. */
+extern List *tier_lower_conditions(const Totals *tier, const List *conditions);
+extern List *tier_base_conditions(const Totals *totals, const List *conditions);
+extern StateSet tier_lower_states(const Totals *tier, StateSet states);
+
+/* The lower view's key that this expression of them is, or NULL. */
+extern GroupKey *tier_lower_key(const Totals *tier, const Expr *expr);
+
+#endif /* COMBINE_CALC_TIER_H */
