@@ -32,6 +32,7 @@ ALTER FUNCTION calc_stream_poll(regclass, timestamptz, bigint) RESET ALL;
 ALTER FUNCTION calc_stream_flush(regclass) RESET ALL;
 \i src/stream/consumers.sql
 
+\i src/totals/answer.sql
 \i src/totals/history.sql
 \i src/totals/wrapper.sql
 

@@ -21,6 +21,11 @@
 #include "varatt.h"
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
 #if PG_VERSION_NUM < 180000
 #define pg_noreturn pg_attribute_noreturn()
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
@@ -76,8 +81,10 @@
 		(query)->rtable = list_delete_last((query)->rtable);                                       \
 		(query)->hasGroupRTE = false;                                                              \
 	} while (0)
+#define has_group_entry(query) ((query)->hasGroupRTE)
 #else
 #define ungroup_query(query) ((void) 0)
+#define has_group_entry(query) false
 #endif
 
 /* From 16 on, privileges are apart from the range table, and a view's has no OLD and NEW. */
@@ -87,6 +94,8 @@
 #define privileges_of(query, entry) getRTEPermissionInfo((query)->rteperminfos, entry)
 #define adopt_range_table(query, state)                                                            \
 	((query)->rtable = (state)->p_rtable, (query)->rteperminfos = (state)->p_rteperminfos)
+#define lend_range_table(query, state)                                                             \
+	((state)->p_rtable = (query)->rtable, (state)->p_rteperminfos = (query)->rteperminfos)
 #define flatten_join_aliases(query, node) flatten_join_alias_vars(NULL, query, node)
 #define IndexUpdates TU_UpdateIndexes
 #define insert_index_tuples(target, slot, estate, updates)                                         \
@@ -99,6 +108,7 @@
 #define RelationPrivileges RangeTblEntry
 #define privileges_of(query, entry) (entry)
 #define adopt_range_table(query, state) ((query)->rtable = (state)->p_rtable)
+#define lend_range_table(query, state) ((state)->p_rtable = (query)->rtable)
 #define flatten_join_aliases(query, node) flatten_join_alias_vars(query, node)
 #define IndexUpdates bool
 #define insert_index_tuples(target, slot, estate, updates)                                         \
@@ -150,6 +160,14 @@
 #else
 #define expand_range_entry(entry, index, names, vars)                                              \
 	expandRTE(entry, index, 0, -1, false, names, vars)
+#endif
+
+/* From 18 on, a column can be NOT NULL for new rows only. */
+#if PG_VERSION_NUM >= 180000
+#define column_is_not_null(columns, number)                                                        \
+	(TupleDescCompactAttr(columns, number)->attnullability == ATTNULLABLE_VALID)
+#else
+#define column_is_not_null(columns, number) (TupleDescAttr(columns, number)->attnotnull)
 #endif
 
 #endif /* COMBINE_CALC_COMPAT_H */

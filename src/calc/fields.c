@@ -38,6 +38,13 @@ as_numeric(CalcValue value)
 }
 
 static NullableDatum
+as_float(CalcValue value)
+{
+	return value.tag == VALUE_FLOAT ? (NullableDatum){Float8GetDatum(value_float(value))}
+									: no_value;
+}
+
+static NullableDatum
 as_jsonb(CalcValue value)
 {
 	StringInfoData json;
@@ -80,6 +87,8 @@ FIELD_FUNCTION(calc_sum, read_sum(calc));
 FIELD_FUNCTION(calc_avg, read_mean(calc));
 FIELD_FUNCTION(calc_min, as_numeric(calc_get(calc, SLOT_MIN)));
 FIELD_FUNCTION(calc_max, as_numeric(calc_get(calc, SLOT_MAX)));
+FIELD_FUNCTION(calc_float_min, as_float(calc_get(calc, SLOT_MIN)));
+FIELD_FUNCTION(calc_float_max, as_float(calc_get(calc, SLOT_MAX)));
 FIELD_FUNCTION(calc_first, as_numeric(calc_get(calc, SLOT_FIRST)));
 FIELD_FUNCTION(calc_last, as_numeric(calc_get(calc, SLOT_LAST)));
 FIELD_FUNCTION(calc_first_json, as_jsonb(calc_get(calc, SLOT_FIRST)));

@@ -21,6 +21,7 @@
 
 #include "planner/accelerate.h"
 #include "planner/hooks.h"
+#include "planner/use_totals.h"
 #include "settings.h"
 #include "store/run.h"
 #include "totals/capture/batch.h"
@@ -56,6 +57,8 @@ on_planning(Query *query, const char *text, int options, ParamListInfo parameter
 	}
 	if (accelerate_windows)
 		accelerate_window_calls(query);
+	if (use_totals && !(options & CURSOR_OPT_AS_WRITTEN))
+		return plan_with_totals(plan_as_it_stands, query, text, options, parameters);
 	return plan_as_it_stands(query, text, options, parameters);
 }
 

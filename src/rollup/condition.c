@@ -36,6 +36,45 @@ condition_create(const Rollup *rollup, int number, ConditionKind kind, StrategyN
 	return condition;
 }
 
+List *
+condition_items(const Rollup *rollup, int number, ConditionKind kind, Oid opno, const Expr *value)
+{
+	const GroupKey *key = &rollup->keys[number];
+	Oid value_type = value != NULL ? getBaseType(exprType((const Node *) value)) : InvalidOid;
+	Oid left_type = key->family_type;
+	Oid right_type = InvalidOid;
+	int strategy = InvalidStrategy;
+
+	if (value != NULL && !op_in_opfamily(opno, key->family))
+		return NIL;
+	if (value != NULL)
+		get_op_opfamily_properties(opno, key->family, false, &strategy, &left_type, &right_type);
+	if (left_type != key->family_type ||
+		(kind == CONDITION_IN && strategy != BTEqualStrategyNumber))
+		return NIL;
+	return list_make5_oid(number, kind, strategy, right_type,
+						  kind == CONDITION_IN ? getBaseType(get_element_type(value_type))
+											   : value_type);
+}
+
+List *
+conditions_from_items(const Rollup *rollup, const List *list_of_items)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach(cell, list_of_items)
+	{
+		const List *items = lfirst(cell);
+
+		conditions = lappend(conditions,
+							 condition_create(rollup, (int) linitial_oid(items), lsecond_oid(items),
+											  (StrategyNumber) lthird_oid(items),
+											  lfourth_oid(items), llast_oid(items)));
+	}
+	return conditions;
+}
+
 typedef struct ElementOrder
 {
 	FmgrInfo function;
@@ -238,14 +277,24 @@ condition_narrow_times(const Condition *condition, int128 *least, int128 *greate
 		*greatest = Min(*greatest, high);
 }
 
-static List *
-add_time_bound(List *conditions, const Rollup *rollup, const GroupKey *key, StrategyNumber strategy,
-			   int128 time)
+Condition *
+condition_moved(const Condition *condition, const Rollup *rollup, const GroupKey *key)
+{
+	Condition *moved = memcpy(palloc(sizeof(Condition)), condition, sizeof(Condition));
+
+	moved->key = key;
+	moved->number = key_number(rollup, key);
+	moved->is_on_time = false;
+	return moved;
+}
+
+Condition *
+condition_on_time(const Rollup *rollup, const GroupKey *key, StrategyNumber strategy, int128 time)
 {
 	Condition *bound = condition_on_key(rollup, key, strategy, time_to_datum(key->type.oid, time));
 
 	bound->is_on_time = true;
-	return lappend(conditions, bound);
+	return bound;
 }
 
 /* From the first bucket that starts at or after the least, to the end of that of the greatest. */
@@ -265,12 +314,15 @@ add_time_range(List *on_rows, const Rollup *rollup, GroupKey *key, const List *c
 			condition_narrow_times(condition, &least, &greatest);
 	}
 	if (least >= -TIME_INFINITY)
-		on_rows = add_time_bound(on_rows, rollup, key, BTGreaterEqualStrategyNumber,
-								 time_is_finite(least) ? grid_next(&key->grid, least - 1) : least);
+		on_rows = lappend(
+			on_rows,
+			condition_on_time(rollup, key, BTGreaterEqualStrategyNumber,
+							  time_is_finite(least) ? grid_next(&key->grid, least - 1) : least));
 	if (greatest <= TIME_INFINITY)
-		on_rows = add_time_bound(on_rows, rollup, key, BTLessEqualStrategyNumber,
-								 time_is_finite(greatest) ? grid_next(&key->grid, greatest) - 1
-														  : greatest);
+		on_rows = lappend(on_rows, condition_on_time(rollup, key, BTLessEqualStrategyNumber,
+													 time_is_finite(greatest)
+														 ? grid_next(&key->grid, greatest) - 1
+														 : greatest));
 	return on_rows;
 }
 
@@ -305,6 +357,7 @@ condition_to_expression(const Condition *condition)
 	const GroupKey *key = condition->key;
 	Expr *subject = copyObject(condition->is_on_time ? key->time : key->expr);
 	ScalarArrayOpExpr *list;
+	Const *value;
 
 	if (condition->kind == CONDITION_IS_NULL || condition->kind == CONDITION_IS_NOT_NULL)
 		return make_null_test(subject,
@@ -314,18 +367,20 @@ condition_to_expression(const Condition *condition)
 		IsPolymorphicType(key->family_type) || key->family_type == RECORDOID ? key->type.oid
 																			 : key->family_type,
 		exprTypmod((Node *) subject), key->type.collation, COERCE_IMPLICIT_CAST, -1, false);
+	value = (Const *) make_constant(condition->kind == CONDITION_IN
+										? get_array_type(condition->value_type)
+										: condition->value_type,
+									condition->value);
+	value->constisnull = condition->is_unknown;
 	if (condition->kind == CONDITION_COMPARE)
-		return make_operator(condition->opno, subject,
-							 make_constant(condition->value_type, condition->value));
+		return make_operator(condition->opno, subject, (Expr *) value);
 
 	list = makeNode(ScalarArrayOpExpr);
 	list->opno = condition->opno;
 	list->opfuncid = condition->operator_function;
 	list->useOr = true;
 	list->inputcollid = key->type.collation;
-	list->args = list_make2(
-		subject, make_constant(get_array_type(ARR_ELEMTYPE(DatumGetArrayTypeP(condition->value))),
-							   condition->value));
+	list->args = list_make2(subject, value);
 	list->location = -1;
 	return (Expr *) list;
 }

@@ -37,11 +37,17 @@ typedef struct Condition
 	Datum value;	 /* for a list, an array */
 	Datum *elements; /* sorted, and with no NULLs */
 	int nelements;
+	bool is_unknown; /* the value is yet to come, and it serves only for an estimate */
 } Condition;
 
 /* The operator's type is that of the values, or the polymorphic one that the key's own have. */
 extern Condition *condition_create(const Rollup *rollup, int number, ConditionKind kind,
 								   StrategyNumber strategy, Oid operator_type, Oid value_type);
+
+/* The same as a list, which a plan can hold.  NIL if the operator is not one that we can apply. */
+extern List *condition_items(const Rollup *rollup, int number, ConditionKind kind, Oid opno,
+							 const Expr *value);
+extern List *conditions_from_items(const Rollup *rollup, const List *list_of_items);
 
 /* False if nothing can then meet it. */
 extern bool condition_set_value(Condition *condition, NullableDatum value);
@@ -49,6 +55,14 @@ extern bool condition_set_value(Condition *condition, NullableDatum value);
 /* A comparison with a value of the key's own type. */
 extern Condition *condition_on_key(const Rollup *rollup, const GroupKey *key,
 								   StrategyNumber strategy, Datum value);
+
+/* The same for another key, of the same type. */
+extern Condition *condition_moved(const Condition *condition, const Rollup *rollup,
+								  const GroupKey *key);
+
+/* A bound on the time that a bucket is of. */
+extern Condition *condition_on_time(const Rollup *rollup, const GroupKey *key,
+									StrategyNumber strategy, int128 time);
 
 /* Those that a group's keys, and no others, meet. */
 extern List *conditions_for_group(const Rollup *rollup, Columns keys);

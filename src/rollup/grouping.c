@@ -124,8 +124,8 @@ add_keys_within(Node *node, Reader *reader)
 {
 	if (node == NULL || !reads_source(reader, node))
 		return false;
-	if (IsA(node, List) || IsA(node, CaseWhen) || IsA(node, NamedArgExpr) ||
-		reads_others(reader, node) || needs_context(node, NULL))
+	if (IsA(node, List) || IsA(node, NamedArgExpr) || reads_others(reader, node) ||
+		needs_context(node, NULL))
 		return expression_tree_walker(node, add_keys_within, reader);
 	reader->keys = list_append_unique(reader->keys, node);
 	return false;

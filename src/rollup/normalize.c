@@ -57,11 +57,19 @@ fill_placeholder(Node *node, Expr *value)
 static void
 spell_case(CaseExpr *node)
 {
+	bool needs_it = false;
 	ListCell *cell;
 
 	foreach(cell, node->args)
-		if (!IsA(lfirst_node(CaseWhen, cell)->expr, OpExpr))
+	{
+		const OpExpr *test = (OpExpr *) lfirst_node(CaseWhen, cell)->expr;
+
+		if (!IsA(test, OpExpr))
 			return;
+		needs_it |= test->opno >= FirstGenbkiObjectId;
+	}
+	if (!needs_it)
+		return;
 	foreach(cell, node->args)
 	{
 		List *args = ((OpExpr *) lfirst_node(CaseWhen, cell)->expr)->args;
@@ -104,8 +112,7 @@ name_operators(Node *node, void *unused)
 	if (IsA(node, NullIfExpr) && ((OpExpr *) node)->opno >= FirstGenbkiObjectId)
 		return (Node *) make_case(comparison_in((OpExpr *) node), NULL,
 								  linitial(((OpExpr *) node)->args));
-	if (IsA(node, CaseExpr) && ((CaseExpr *) node)->arg != NULL &&
-		uses_added_operator((Node *) ((CaseExpr *) node)->args, NULL))
+	if (IsA(node, CaseExpr) && ((CaseExpr *) node)->arg != NULL)
 		spell_case((CaseExpr *) node);
 	return node;
 }

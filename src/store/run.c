@@ -294,9 +294,9 @@ store_rewrite_query(Query *query)
 }
 
 PlannedStmt *
-store_plan_query(Query *query)
+store_plan_query(Query *query, ParamListInfo parameters)
 {
-	PlannedStmt *plan = planner(query, QUERY_TEXT, CURSOR_OPT_AS_WRITTEN, NULL);
+	PlannedStmt *plan = planner(query, QUERY_TEXT, CURSOR_OPT_AS_WRITTEN, parameters);
 
 	/* Most such plans only pass rows on, and one read may run many. */
 	plan->jitFlags = 0;
@@ -304,7 +304,8 @@ store_plan_query(Query *query)
 }
 
 uint64
-store_execute_plan(PlannedStmt *plan, Snapshot snapshot, RowReader reader, void *argument)
+store_execute_plan(PlannedStmt *plan, ParamListInfo parameters, Snapshot snapshot, RowReader reader,
+				   void *argument)
 {
 	Receiver receiver = make_receiver(reader, argument);
 	QueryDesc *query;
@@ -312,7 +313,7 @@ store_execute_plan(PlannedStmt *plan, Snapshot snapshot, RowReader reader, void 
 
 	PushActiveSnapshot(snapshot);
 	query = CreateQueryDesc(plan, QUERY_TEXT, GetActiveSnapshot(), InvalidSnapshot, &receiver.base,
-							NULL, NULL, 0);
+							parameters, NULL, 0);
 	ExecutorStart(query, 0);
 	run_executor_to_end(query);
 	count = query->estate->es_processed;

@@ -89,9 +89,9 @@ extern void store_pin_index_plans(void);
 
 /* For a query tree, which they may change.  Rewriting applies views and row security. */
 extern Query *store_rewrite_query(Query *query);
-extern PlannedStmt *store_plan_query(Query *query);
-extern uint64 store_execute_plan(PlannedStmt *plan, Snapshot snapshot, RowReader reader,
-								 void *argument);
+extern PlannedStmt *store_plan_query(Query *query, ParamListInfo parameters);
+extern uint64 store_execute_plan(PlannedStmt *plan, ParamListInfo parameters, Snapshot snapshot,
+								 RowReader reader, void *argument);
 
 static inline NullableDatum
 pointer_or_null(const void *pointer)

@@ -44,6 +44,27 @@ groups_column(const Rollup *rollup, int varno, int column)
 	return make_column(varno, column, groups_column_type(rollup, column));
 }
 
+bool
+groups_state_is_read(const Rollup *rollup, int number, const List *columns)
+{
+	const State *state = &rollup->states[number];
+	ListCell *cell;
+
+	foreach(cell, columns)
+		if (lfirst_int(cell) == result_column(rollup, number) ||
+			(lfirst_int(cell) >= state->first_column &&
+			 lfirst_int(cell) < state->first_column + state->ncolumns))
+			return true;
+	return false;
+}
+
+Expr *
+groups_count(const Rollup *rollup, int varno)
+{
+	return row_count_ops.regroup(NULL,
+								 (Expr *[]){groups_column(rollup, varno, rows_column(rollup))});
+}
+
 Expr *
 groups_regroup(const Rollup *rollup, int varno, int number)
 {

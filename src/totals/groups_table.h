@@ -36,7 +36,11 @@ extern ColumnType groups_column_type(const Rollup *rollup, int column);
 extern char *groups_column_name(const Rollup *rollup, int column);
 extern Expr *groups_column(const Rollup *rollup, int varno, int column);
 
-/* The state's result over many rows of the table. */
+/* Is any of these columns, a list of their numbers, the state's? */
+extern bool groups_state_is_read(const Rollup *rollup, int state, const List *columns);
+
+/* The source's rows, and a state's result, over many rows of the table. */
+extern Expr *groups_count(const Rollup *rollup, int varno);
 extern Expr *groups_regroup(const Rollup *rollup, int varno, int state);
 
 /* Anyone can make a table on our server, so this checks that it is the one of a totals view. */

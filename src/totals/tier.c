@@ -243,13 +243,8 @@ tier_lower_conditions(const Totals *tier, const List *conditions)
 		const GroupKey *key = tier_lower_key(tier, condition->is_on_time ? condition->key->time
 																		 : condition->key->expr);
 
-		if (key == NULL)
-			continue;
-		condition = memcpy(palloc(sizeof(Condition)), condition, sizeof(Condition));
-		condition->key = key;
-		condition->number = key_number(tier->lower->rollup, key);
-		condition->is_on_time = false;
-		lowered = lappend(lowered, condition);
+		if (key != NULL)
+			lowered = lappend(lowered, condition_moved(condition, tier->lower->rollup, key));
 	}
 	return lowered;
 }
@@ -270,4 +265,22 @@ tier_lower_states(const Totals *tier, StateSet states)
 	for (int i = 0; i < tier->rollup->nstates; i++)
 		lowered[tier->lower_states[i]] |= states == NULL || states[i];
 	return lowered;
+}
+
+int
+tier_key_of_base(const Totals *tier, int key)
+{
+	for (int i = 0; i < tier->rollup->nkeys; i++)
+		if (equal(tier->on_table->keys[i].expr, tier->base->rollup->keys[key].expr))
+			return i;
+	return -1;
+}
+
+int
+tier_state_of_base(const Totals *tier, int state)
+{
+	for (int i = 0; i < tier->rollup->nstates; i++)
+		if (equal(tier->rollup->states[i].call, tier->base->rollup->states[state].call))
+			return i;
+	return -1;
 }

@@ -22,4 +22,8 @@ extern StateSet tier_lower_states(const Totals *tier, StateSet states);
 /* The lower view's key that this expression of them is, or NULL. */
 extern GroupKey *tier_lower_key(const Totals *tier, const Expr *expr);
 
+/* The number that a tier has for this key or state of its base, or -1. */
+extern int tier_key_of_base(const Totals *tier, int key);
+extern int tier_state_of_base(const Totals *tier, int state);
+
 #endif /* COMBINE_CALC_TIER_H */

@@ -65,6 +65,8 @@ typedef struct Totals
 	uint64 fingerprint;
 	List *pruning_where;
 	bool has_checked_groups;
+	Bitmapset *columns; /* of the source: all that it reads, and those of its keys and conditions */
+	Bitmapset *grouping_columns;
 } Totals;
 
 /* For a draft.  It keeps the query, and may run its functions.  NULL if there is a refusal. */

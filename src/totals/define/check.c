@@ -105,8 +105,7 @@ find_mutable(Node *node, Node **found)
 	if (expression_tree_walker(node, find_mutable, found))
 		return true;
 	*found = node;
-	return !IsA(node, List) && !IsA(node, CaseWhen) && !IsA(node, TargetEntry) &&
-		   contain_mutable_functions(node);
+	return !IsA(node, List) && !IsA(node, TargetEntry) && contain_mutable_functions(node);
 }
 
 static bool
@@ -118,9 +117,9 @@ is_time_type(Oid type)
 static bool
 has_time(Node *node, void *unused)
 {
-	return node != NULL && ((!IsA(node, List) && !IsA(node, CaseWhen) && !IsA(node, TargetEntry) &&
-							 is_time_type(exprType(node))) ||
-							expression_tree_walker(node, has_time, NULL));
+	return node != NULL &&
+		   ((!IsA(node, List) && !IsA(node, TargetEntry) && is_time_type(exprType(node))) ||
+			expression_tree_walker(node, has_time, NULL));
 }
 
 static const char *

@@ -310,7 +310,7 @@ calc_totals_import(PG_FUNCTION_ARGS)
 					  .progress = progress_begin(totals_name(totals))};
 	match_columns(&import);
 	push_new_snapshot();
-	store_execute_plan(store_plan_query(store_rewrite_query(copyObject(query))),
+	store_execute_plan(store_plan_query(store_rewrite_query(copyObject(query)), NULL), NULL,
 					   GetActiveSnapshot(), import_row, &import);
 	history_merge(import.history, import.progress);
 	control_touch(totals->base);

@@ -25,6 +25,7 @@
 
 #include "compat.h"
 #include "rollup/condition.h"
+#include "totals/answer/answer.h"
 #include "totals/groups_table.h"
 #include "totals/part.h"
 #include "totals/read/estimate.h"
@@ -47,7 +48,10 @@ totals_estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	planned->totals = totals_of_groups(table);
 	table_close(table, NoLock);
 	rel->fdw_private = planned;
+	planned->answer = answer_take_marker(rel);
 	estimate_groups(root, rel, planned);
+	if (planned->answer != NULL)
+		rel->tuples = answer_rows(root, planned->totals, planned->answer);
 	set_baserel_size_estimates(root, rel);
 }
 
@@ -106,9 +110,8 @@ indexable_restrictions(PlannerInfo *root, const RelOptInfo *rel)
 }
 
 static IndexOptInfo *
-describe_index(RelOptInfo *rel, const Rollup *rollup, bool by_time, List *restrictions)
+describe_index(RelOptInfo *rel, const Rollup *rollup, KeyOrder order, List *restrictions)
 {
-	KeyOrder order = key_order(rollup, by_time);
 	IndexOptInfo *index = makeNode(IndexOptInfo);
 	int count = order.nkeys;
 
@@ -144,62 +147,14 @@ describe_index(RelOptInfo *rel, const Rollup *rollup, bool by_time, List *restri
 	return index;
 }
 
-void
-totals_add_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
-{
-	const PlannedTotals *planned = rel->fdw_private;
-	const Rollup *rollup = planned->totals->rollup;
-	List *restrictions = indexable_restrictions(root, rel);
-	Path *whole = create_seqscan_path(root, rel, rel->lateral_relids, 0);
-	List *index_paths;
-	ListCell *cell;
-
-	if (rollup->nkeys > 0)
-		rel->indexlist = list_make1(describe_index(rel, rollup, true, restrictions));
-	if (orders_differ(rollup))
-		rel->indexlist = lappend(rel->indexlist, describe_index(rel, rollup, false, restrictions));
-	create_index_paths(root, rel);
-	index_paths = rel->pathlist;
-	rel->pathlist = NIL;
-
-	/* A whole scan goes by an index too, so it is never better than one that has a condition. */
-	foreach(cell, index_paths)
-		if (IsA(lfirst(cell), IndexPath) &&
-			bms_equal(PATH_REQ_OUTER((Path *) lfirst(cell)), rel->lateral_relids))
-			whole = NULL;
-	foreach(cell, whole != NULL ? lappend(index_paths, whole) : index_paths)
-	{
-		Path *path = lfirst(cell);
-		Cost merging = (planned->rows_in_group - 1) * cpu_tuple_cost *
-					   (path == whole ? rel->tuples : path->rows);
-		Cost startup = path == whole ? 0 : path->startup_cost;
-
-		if (path == whole || IsA(path, IndexPath))
-			add_path(rel, (Path *) make_foreign_path(
-							  root, rel, path->rows, startup,
-							  startup + path->total_cost - path->startup_cost + merging,
-							  path->pathkeys, PATH_REQ_OUTER(path), list_make1(path)));
-	}
-}
-
 static bool
 push(Pushed *pushed, int number, ConditionKind kind, Oid opno, Expr *value)
 {
-	const GroupKey *key = &pushed->rollup->keys[number];
-	Oid value_type = value != NULL ? getBaseType(exprType((Node *) value)) : InvalidOid;
-	Oid left_type = key->family_type;
-	Oid right_type = InvalidOid;
-	int strategy = InvalidStrategy;
+	List *items = condition_items(pushed->rollup, number, kind, opno, value);
 
-	if (value != NULL)
-		get_op_opfamily_properties(opno, key->family, false, &strategy, &left_type, &right_type);
-	if (left_type != key->family_type ||
-		(kind == CONDITION_IN && strategy != BTEqualStrategyNumber))
+	if (items == NIL)
 		return false;
-	if (kind == CONDITION_IN)
-		value_type = getBaseType(get_element_type(value_type));
-	pushed->conditions =
-		lappend(pushed->conditions, list_make5_oid(number, kind, strategy, right_type, value_type));
+	pushed->conditions = lappend(pushed->conditions, items);
 	pushed->values =
 		lappend(pushed->values, value != NULL ? value : (Expr *) makeBoolConst(true, false));
 	return true;
@@ -260,6 +215,96 @@ push_index_clauses(Pushed *pushed, const IndexPath *path)
 	return exact;
 }
 
+/* An answer has no order, is not unique, and has other times than its buckets. */
+static List *
+describe_indexes(PlannerInfo *root, RelOptInfo *rel, const PlannedTotals *planned)
+{
+	const Rollup *rollup = planned->totals->rollup;
+	List *restrictions = indexable_restrictions(root, rel);
+	KeyOrder order = key_order(rollup, planned->answer == NULL);
+	IndexOptInfo *first;
+
+	order.nkeys -= planned->answer != NULL && rollup->bucket != NULL;
+	if (order.nkeys == 0)
+		return NIL;
+	first = describe_index(rel, rollup, order, restrictions);
+	if (planned->answer != NULL)
+	{
+		first->sortopfamily = NULL;
+		first->unique = false;
+	}
+	else if (orders_differ(rollup))
+		return list_make2(first,
+						  describe_index(rel, rollup, key_order(rollup, false), restrictions));
+	return list_make1(first);
+}
+
+static Cost
+cost_of_answer(PlannerInfo *root, RelOptInfo *rel, const IndexPath *path)
+{
+	const PlannedTotals *planned = rel->fdw_private;
+	Pushed pushed = {planned->totals->rollup};
+	List *conditions;
+	ListCell *condition;
+	ListCell *value;
+
+	if (IsA(path, IndexPath))
+		push_index_clauses(&pushed, path);
+	conditions = conditions_from_items(pushed.rollup, pushed.conditions);
+	forboth(condition, conditions, value, pushed.values)
+	{
+		const Const *known = (Const *) estimate_expression_value(root, lfirst(value));
+
+		((Condition *) lfirst(condition))->is_unknown =
+			!IsA(known, Const) ||
+			!condition_set_value(lfirst(condition),
+								 (NullableDatum){known->constvalue, known->constisnull});
+	}
+	return answer_cost(planned->totals, planned->answer, conditions,
+					   IsA(path, IndexPath) ? path->indexselectivity : 1);
+}
+
+static void
+add_scan_path(PlannerInfo *root, RelOptInfo *rel, Path *path)
+{
+	const PlannedTotals *planned = rel->fdw_private;
+	Cost startup = IsA(path, IndexPath) ? path->startup_cost : 0;
+	Cost merging = (planned->rows_in_group - 1) * cpu_tuple_cost *
+				   (IsA(path, IndexPath) ? path->rows : rel->tuples);
+	Cost total = planned->answer != NULL
+					 ? cost_of_answer(root, rel, (IndexPath *) path)
+					 : startup + path->total_cost - path->startup_cost + merging;
+
+	add_path(rel, (Path *) make_foreign_path(root, rel, path->rows, startup, total, path->pathkeys,
+											 PATH_REQ_OUTER(path), list_make1(path)));
+}
+
+void
+totals_add_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	bool needs_whole_scan = true;
+	List *index_paths;
+	ListCell *cell;
+
+	rel->indexlist = describe_indexes(root, rel, rel->fdw_private);
+	create_index_paths(root, rel);
+	index_paths = rel->pathlist;
+	rel->pathlist = NIL;
+	foreach(cell, index_paths)
+	{
+		if (!IsA(lfirst(cell), IndexPath))
+			continue;
+		add_scan_path(root, rel, lfirst(cell));
+
+		/* That goes by an index too, so it is never better than one that has a condition. */
+		needs_whole_scan &=
+			!bms_equal(PATH_REQ_OUTER((Path *) lfirst(cell)), rel->lateral_relids) ||
+			((IndexPath *) lfirst(cell))->indexclauses == NIL;
+	}
+	if (needs_whole_scan)
+		add_scan_path(root, rel, create_seqscan_path(root, rel, rel->lateral_relids, 0));
+}
+
 static List *
 columns_read(const RelOptInfo *rel, const Rollup *rollup, List *clauses)
 {
@@ -304,8 +349,10 @@ totals_make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *pat
 		else if (root->rowMarks != NIL)
 			rechecks = lappend(rechecks, clause->clause);
 	}
-	return make_foreignscan(targets, filters, rel->relid, pushed.values,
-							list_make4(columns_read(rel, pushed.rollup, clauses), pushed.conditions,
-									   makeInteger(order), NIL),
-							NIL, rechecks, outer);
+	return make_foreignscan(
+		targets, filters, rel->relid,
+		list_concat(pushed.values, planned->answer != NULL ? planned->answer->values : NIL),
+		list_make4(columns_read(rel, pushed.rollup, clauses), pushed.conditions, makeInteger(order),
+				   planned->answer != NULL ? planned->answer->items : NIL),
+		NIL, rechecks, outer);
 }

@@ -22,20 +22,35 @@
 #include "totals/read/prune.h"
 #include "totals/read/reading.h"
 
-Expr *
+static Expr *
 frozen_condition(const Rollup *rollup, Timestamp frozen_before, bool are_frozen)
 {
 	const GroupKey *bucket = rollup->bucket;
-	Condition *bound = condition_on_key(
+	Condition *bound = condition_on_time(
 		rollup, bucket, are_frozen ? BTLessStrategyNumber : BTGreaterEqualStrategyNumber,
-		time_to_datum(bucket->type.oid, frozen_before));
-	Expr *comparison;
+		frozen_before);
+	Expr *comparison = linitial(conditions_to_expressions(rollup, list_make1(bound)));
 
-	bound->is_on_time = true;
-	comparison = linitial(conditions_to_expressions(rollup, list_make1(bound)));
 	return are_frozen
 			   ? comparison
 			   : make_orclause(list_make2(comparison, make_null_test(bucket->time, IS_NULL)));
+}
+
+void
+reading_choose_rows(Reading *reading, bool frozen)
+{
+	const Rollup *rollup = reading->base->rollup;
+	MemoryContext caller;
+
+	if (!is_frozen(reading->control))
+		return;
+	caller = MemoryContextSwitchTo(reading->context);
+	if (reading->frozen_where[frozen] == NIL)
+		reading->frozen_where[frozen] =
+			lappend(list_copy(rollup->where),
+					frozen_condition(rollup, reading->control->frozen_before, frozen));
+	reading->where = reading->frozen_where[frozen];
+	MemoryContextSwitchTo(caller);
 }
 
 Reading *
@@ -57,10 +72,7 @@ reading_begin_unchecked(Totals *totals, Snapshot snapshot)
 		!base->is_legacy && !reading->is_secured && control_is_valid(base, reading->control);
 	reading->has_lasting_fault = reading->is_secured;
 	reading->trust = palloc0(reading->control->stored.count);
-	if (is_frozen(reading->control))
-		reading->where =
-			lappend(list_copy(reading->where),
-					frozen_condition(base->rollup, reading->control->frozen_before, false));
+	reading_choose_rows(reading, false);
 	return reading;
 }
 
@@ -155,7 +167,7 @@ reading_is_in_step(const Reading *reading, Totals *tier)
 {
 	const Control *control = control_read(tier, reading->snapshot);
 
-	if (control->epoch < control_latest(tier)->epoch)
+	if (!reading->ignores_history && control->epoch < control_latest(tier)->epoch)
 		report_old_snapshot(tier);
 	return control_is_valid(tier, control) && control->refresh_id == reading->control->refresh_id;
 }
@@ -203,7 +215,7 @@ reading_leaves(Reading *reading, const List *conditions, bool *are_all)
 							  are_all);
 		PopActiveSnapshot();
 	}
-	if (!base->is_legacy)
+	if (!base->is_legacy && !reading->ignores_history)
 		check_epoch(reading);
 	leaves = list_concat_unique_oid(leaves, reading->dropped);
 	list_sort(leaves, list_oid_cmp);

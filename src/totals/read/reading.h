@@ -31,14 +31,20 @@ typedef struct Reading
 	bool is_valid;	 /* otherwise no leaf is trusted */
 	bool is_secured; /* by row security; the whole source then counts as one stale leaf */
 
+	bool ignores_history; /* and so is not troubled by what has been retired since its snapshot */
+
 	uint8 *trust; /* for each of control->stored */
 	int last_found;
+	List *frozen_where[2];
 	List *dropped; /* leaves that a retirement has dropped since the snapshot */
 	PartitionDirectory partitions;
 	LogReader *log;
+	List *plans; /* source_query.c's own */
+	int64 nqueries;
 
 	/* For EXPLAIN, and to judge whether to ask for a refresh. */
 	Cost source_cost;
+	Cost ragged_cost; /* of that, what no refresh would spare */
 	int64 source_rows;
 	int64 log_rows;
 	int64 stale_leaves;
@@ -52,6 +58,9 @@ extern Reading *reading_begin(Totals *totals, Snapshot snapshot, Progress *progr
 /* For one who will read no group and no row of the source, which it does not lock. */
 extern Reading *reading_begin_unchecked(Totals *totals, Snapshot snapshot);
 extern void reading_end(Reading *reading);
+
+/* Has it find and read the source's frozen rows in place of the others, or the others again. */
+extern void reading_choose_rows(Reading *reading, bool frozen);
 
 /* Locks and returns, in order, those that could have rows of base groups that meet the conditions.
  */
@@ -77,8 +86,5 @@ extern bool reading_is_in_step(const Reading *reading, Totals *tier);
 
 /* For a leaf that we must read, and may not have any more. */
 extern void reading_check_not_dropped(const Reading *reading, Oid leaf);
-
-/* A condition on the source's rows: those that are frozen, or those that are not. */
-extern Expr *frozen_condition(const Rollup *rollup, Timestamp frozen_before, bool are_frozen);
 
 #endif /* COMBINE_CALC_READING_H */

@@ -20,6 +20,7 @@
 #include "compat.h"
 #include "rollup/condition.h"
 #include "settings.h"
+#include "totals/answer/answer.h"
 #include "totals/groups_table.h"
 #include "totals/read/reader.h"
 #include "totals/read/scan.h"
@@ -42,9 +43,11 @@ typedef struct TotalsScan
 	List *conditions;
 	List *values; /* of ExprState */
 	MemoryContext value_context;
+	const List *answer_items;
 
 	Reading *reading; /* NULL until the first row is asked for */
 	Reader *reader;
+	Answer *answer; /* in place of the reader */
 	bool is_started;
 	bool is_done;
 	bool has_rows;
@@ -54,17 +57,9 @@ static bool *
 states_needed(const Rollup *rollup, const List *columns)
 {
 	bool *states = palloc0(rollup->nstates);
-	ListCell *cell;
 
 	for (int i = 0; i < rollup->nstates; i++)
-	{
-		const State *state = &rollup->states[i];
-
-		foreach(cell, columns)
-			states[i] |= lfirst_int(cell) == result_column(rollup, i) ||
-						 (lfirst_int(cell) >= state->first_column &&
-						  lfirst_int(cell) < state->first_column + state->ncolumns);
-	}
+		states[i] = groups_state_is_read(rollup, i, columns);
 	return states;
 }
 
@@ -73,7 +68,6 @@ begin_scan(ForeignScanState *node, int flags)
 {
 	const ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
 	TotalsScan *scan = node->fdw_state = palloc0(sizeof(TotalsScan));
-	ListCell *cell;
 
 	scan->totals = totals_of_groups(node->ss.ss_currentRelation);
 	scan->columns = list_nth(plan->fdw_private, SCAN_COLUMNS);
@@ -82,61 +76,65 @@ begin_scan(ForeignScanState *node, int flags)
 	scan->values = ExecInitExprList(plan->fdw_exprs, &node->ss.ps);
 	scan->value_context = AllocSetContextCreate(CurrentMemoryContext, "combine_calc conditions",
 												ALLOCSET_SMALL_SIZES);
-	foreach(cell, (List *) list_nth(plan->fdw_private, SCAN_CONDITIONS))
-	{
-		const List *items = lfirst(cell);
-
-		scan->conditions = lappend(
-			scan->conditions,
-			condition_create(scan->totals->rollup, (int) list_nth_oid(items, CONDITION_ITEM_KEY),
-							 list_nth_oid(items, CONDITION_ITEM_KIND),
-							 (StrategyNumber) list_nth_oid(items, CONDITION_ITEM_STRATEGY),
-							 list_nth_oid(items, CONDITION_ITEM_OPERATOR_TYPE),
-							 list_nth_oid(items, CONDITION_ITEM_VALUE_TYPE)));
-	}
+	scan->conditions =
+		conditions_from_items(scan->totals->rollup, list_nth(plan->fdw_private, SCAN_CONDITIONS));
+	scan->answer_items = list_nth(plan->fdw_private, SCAN_ANSWER);
 	ExecStoreAllNullTuple(node->ss.ss_ScanTupleSlot);
 }
 
-/* False if no group can meet the conditions. */
-static bool
-set_values(TotalsScan *scan, ExprContext *context)
+static NullableDatum *
+evaluate_values(const TotalsScan *scan, ExprContext *context)
 {
-	ListCell *condition;
-	ListCell *expression;
+	NullableDatum *values = palloc(sizeof(NullableDatum) * list_length(scan->values));
+	ListCell *cell;
 
-	MemoryContextReset(scan->value_context);
-	MemoryContextSwitchTo(scan->value_context);
-	forboth(condition, scan->conditions, expression, scan->values)
+	foreach(cell, scan->values)
 	{
-		ExprState *state = lfirst(expression);
-		NullableDatum value;
+		ExprState *state = lfirst(cell);
+		NullableDatum *value = &values[foreach_current_index(cell)];
 
-		value.value = ExecEvalExpr(state, context, &value.isnull);
-		if (!value.isnull && !IsA(state->expr, Const) &&
+		value->value = ExecEvalExpr(state, context, &value->isnull);
+		if (!value->isnull && !IsA(state->expr, Const) &&
 			get_typlen(exprType((Node *) state->expr)) == -1)
-			value.value = PointerGetDatum(PG_DETOAST_DATUM(value.value));
-		if (!condition_set_value(lfirst(condition), value))
-			return false;
+			value->value = PointerGetDatum(PG_DETOAST_DATUM(value->value));
 	}
-	return true;
+	return values;
+}
+
+static void
+open_totals(TotalsScan *scan, const EState *estate)
+{
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+	scan->reading = reading_begin(scan->totals, estate->es_snapshot, NULL);
+	if (scan->answer_items != NIL)
+		scan->answer = answer_open(scan->reading, scan->answer_items, scan->states);
+	else
+		scan->reader = reader_open(scan->reading, scan->totals, scan->states, READ_ALL);
+	MemoryContextSwitchTo(caller);
 }
 
 static void
 start_scan(ForeignScanState *node)
 {
 	TotalsScan *scan = node->fdw_state;
-	EState *estate = node->ss.ps.state;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	const NullableDatum *values;
+	MemoryContext caller;
+	ListCell *cell;
 
 	if (scan->reading == NULL)
-	{
-		scan->reading = reading_begin(scan->totals, estate->es_snapshot, NULL);
-		scan->reader = reader_open(scan->reading, scan->totals, scan->states, READ_ALL);
-	}
+		open_totals(scan, node->ss.ps.state);
 	scan->is_started = true;
-	scan->has_rows = false;
-	scan->is_done = !set_values(scan, node->ss.ps.ps_ExprContext);
-	if (!scan->is_done)
+	scan->has_rows = scan->is_done = false;
+
+	MemoryContextReset(scan->value_context);
+	caller = MemoryContextSwitchTo(scan->value_context);
+	values = evaluate_values(scan, node->ss.ps.ps_ExprContext);
+	foreach(cell, scan->conditions)
+		scan->is_done |= !condition_set_value(lfirst(cell), *values++);
+	if (!scan->is_done && scan->answer != NULL)
+		answer_start(scan->answer, scan->conditions, values);
+	else if (!scan->is_done)
 		reader_start(scan->reader, scan->conditions, scan->order & SCAN_BY_TIME,
 					 scan->order & SCAN_BACKWARD);
 	MemoryContextSwitchTo(caller);
@@ -145,7 +143,9 @@ start_scan(ForeignScanState *node)
 static const Partial *
 next_group(TotalsScan *scan)
 {
-	const Partial *group = scan->is_done ? NULL : reader_next(scan->reader);
+	const Partial *group = scan->is_done		  ? NULL
+						   : scan->answer != NULL ? answer_next(scan->answer)
+												  : reader_next(scan->reader);
 
 	if (likely(group != NULL))
 	{
@@ -153,7 +153,7 @@ next_group(TotalsScan *scan)
 		return group;
 	}
 	scan->is_done = true;
-	if (scan->has_rows || scan->totals->rollup->nkeys > 0)
+	if (scan->has_rows || scan->totals->rollup->nkeys > 0 || scan->answer != NULL)
 		return NULL;
 	scan->has_rows = true;
 	return reader_empty_group(scan->reader);
@@ -211,7 +211,7 @@ deserves_refresh(const Reading *reading)
 {
 	if (reading->log_rows > auto_refresh_rows)
 		return true;
-	return reading->source_cost >= SLOW_READ_COST &&
+	return reading->source_cost - reading->ragged_cost >= SLOW_READ_COST &&
 		   (!reading->has_lasting_fault || reading->control->refreshed_at == DT_NOBEGIN ||
 			TimestampDifferenceExceeds(reading->control->refreshed_at, GetCurrentTimestamp(),
 									   FUTILE_PAUSE_MS));
@@ -227,81 +227,21 @@ end_scan(ForeignScanState *node)
 	if (deserves_refresh(scan->reading))
 		request_after_slow_read(scan->totals->base);
 	ExecClearTuple(node->ss.ss_ScanTupleSlot);
-	reader_close(scan->reader);
+	if (scan->answer != NULL)
+		answer_close(scan->answer);
+	else
+		reader_close(scan->reader);
 	reading_end(scan->reading);
-}
-
-static char *
-key_label(const Rollup *rollup, int number)
-{
-	const char *name = rollup->keys[number].name;
-
-	return name != NULL ? pstrdup(quote_identifier(name)) : rollup_column_name(rollup, number);
-}
-
-static char *
-describe_conditions(const ForeignScanState *node, const ExplainState *explain)
-{
-	const TotalsScan *scan = node->fdw_state;
-	List *context = set_deparse_context_plan(explain->deparse_cxt, node->ss.ps.plan, NIL);
-	StringInfoData text;
-	ListCell *cell;
-	ListCell *value;
-
-	initStringInfo(&text);
-	forboth(cell, scan->conditions, value, ((ForeignScan *) node->ss.ps.plan)->fdw_exprs)
-	{
-		const Condition *condition = lfirst(cell);
-
-		appendStringInfo(&text, "%s(%s ", text.len > 0 ? " AND " : "",
-						 key_label(scan->totals->rollup, condition->number));
-		if (condition->kind == CONDITION_IS_NULL || condition->kind == CONDITION_IS_NOT_NULL)
-			appendStringInfoString(&text, condition->kind == CONDITION_IS_NULL ? "IS NULL)"
-																			   : "IS NOT NULL)");
-		else
-			appendStringInfo(&text, condition->kind == CONDITION_IN ? "%s ANY (%s))" : "%s %s)",
-							 get_opname(condition->opno),
-							 deparse_expression(lfirst(value), context, explain->verbose, false));
-	}
-	return text.data;
-}
-
-static List *
-describe_order(const TotalsScan *scan)
-{
-	KeyOrder order = key_order(scan->totals->rollup, scan->order & SCAN_BY_TIME);
-	List *keys = NIL;
-
-	for (int i = 0; i < order.nkeys; i++)
-		keys = lappend(keys, psprintf("%s%s", key_label(scan->totals->rollup, order.numbers[i]),
-									  scan->order & SCAN_BACKWARD ? " DESC" : ""));
-	return keys;
-}
-
-static void
-explain_count(const char *label, int64 count, ExplainState *explain)
-{
-	if (count > 0 || explain->format != EXPLAIN_FORMAT_TEXT)
-		ExplainPropertyInteger(label, NULL, count, explain);
 }
 
 static void
 explain_scan(ForeignScanState *node, ExplainState *explain)
 {
 	const TotalsScan *scan = node->fdw_state;
-	const Reading *reading = scan->reading;
 
-	ExplainPropertyText("Totals", totals_name(scan->totals), explain);
-	if (scan->conditions != NIL)
-		ExplainPropertyText("Key Cond", describe_conditions(node, explain), explain);
-	if (scan->order & SCAN_IS_ORDERED)
-		ExplainPropertyList("Order", describe_order(scan), explain);
-	if (!explain->analyze || reading == NULL)
-		return;
-	explain_count("Log Rows", reading->log_rows, explain);
-	explain_count("Dirty Groups", reading->dirty_groups, explain);
-	explain_count("Stale Partitions", reading->stale_leaves, explain);
-	explain_count("Source Rows", reading->source_rows, explain);
+	explain_totals_plan(scan->totals, (ForeignScan *) node->ss.ps.plan, explain);
+	if (explain->analyze && scan->reading != NULL)
+		explain_totals_work(scan->reading, explain);
 }
 
 Datum

@@ -7,23 +7,16 @@
 
 #include "foreign/fdwapi.h"
 
+#include "totals/read/reading.h"
+
 /* The items of fdw_private. */
 typedef enum ScanItem
 {
 	SCAN_COLUMNS,	 /* of int: those that are read, from 0 */
-	SCAN_CONDITIONS, /* for each, a list of OIDs as below; its value is in fdw_exprs */
+	SCAN_CONDITIONS, /* from condition_items(); their values begin fdw_exprs */
 	SCAN_ORDER,		 /* an Integer, of the flags below */
 	SCAN_ANSWER		 /* NIL, or what answer.h describes */
 } ScanItem;
-
-enum
-{
-	CONDITION_ITEM_KEY,
-	CONDITION_ITEM_KIND,
-	CONDITION_ITEM_STRATEGY,
-	CONDITION_ITEM_OPERATOR_TYPE,
-	CONDITION_ITEM_VALUE_TYPE
-};
 
 #define SCAN_BY_TIME 1
 #define SCAN_BACKWARD 2
@@ -34,5 +27,10 @@ extern void totals_estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern void totals_add_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern ForeignScan *totals_make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid,
 									 ForeignPath *path, List *targets, List *clauses, Plan *outer);
+
+/* explain.c */
+extern void explain_totals_plan(const Totals *totals, ForeignScan *plan,
+								struct ExplainState *explain);
+extern void explain_totals_work(const Reading *reading, struct ExplainState *explain);
 
 #endif /* COMBINE_CALC_SCAN_H */

@@ -13,6 +13,17 @@
 extern Cost source_read_leaf(Reading *reading, Oid leaf, const List *conditions, StateSet states,
 							 Sink sink);
 
+/* It is given each row's keys, with the time itself for the bucket, and may change them. */
+typedef struct RowFilter
+{
+	bool (*function)(Columns keys, void *argument);
+	void *argument;
+} RowFilter;
+
+/* The same for rows that meet the conditions, which may be on the time. */
+extern Cost source_read_rows(Reading *reading, Oid leaf, const List *conditions, StateSet states,
+							 const RowFilter *filter, Sink sink);
+
 /* Those of its rows that are in frozen buckets, in all leaves. */
 extern void source_read_frozen(Reading *reading, Sink sink);
 

@@ -217,8 +217,7 @@ fold_run(const Fold *fold)
 
 	count = for_each_group(&folding, write_group);
 	end_folding(&folding);
-	history_merge(folding.history, progress);
-	return count;
+	return count + history_merge(folding.history, progress);
 }
 
 int64

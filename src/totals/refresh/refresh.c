@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/fmgrprotos.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -161,6 +162,10 @@ fold_level(Refresh *refresh, Totals *totals, Reading *reading, Control *control,
 		log_empty(fold.log, control);
 	log_close(fold.log);
 	part_analyze_if_grown(totals, PART_STORED, count);
+
+	/* Cached plans of queries on the source may now be better off with these totals. */
+	if (fold.fresh != NIL)
+		CacheInvalidateRelcacheByRelid(totals_table(totals));
 
 	control->refresh_id = refresh->new.refresh_id;
 	control->refreshed_at = GetCurrentTimestamp();

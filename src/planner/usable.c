@@ -1,0 +1,108 @@
+/*
+ * usable.c
+ *	  What makes it safe to answer one role's query from another's totals.
+ *
+ * Their owner can write anything into their parts.  So we use only totals whose
+ * owner could as well have changed the source's rows.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/pg_proc.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/rls.h"
+
+#include "compat.h"
+#include "planner/usable.h"
+#include "store/catalog.h"
+
+const char *
+why_unusable(Oid view)
+{
+	const Totals *totals;
+
+	if (!ConditionalLockRelationOid(view, AccessShareLock))
+		return "another transaction is changing them";
+	if ((totals = totals_try(store_find(view))) == NULL || !store_is_usable(totals->store))
+		return "they are damaged";
+	if (totals->is_legacy)
+		return "release 1.0 made them, and they have yet to be converted by their owner's refresh";
+	for (; totals != NULL; totals = totals->lower)
+		if (!has_privs_of_role(totals->owner, relation_owner(totals_table(totals))) ||
+			pg_class_aclcheck(totals->rollup->source, totals->owner, ACL_SELECT) != ACLCHECK_OK ||
+			pg_class_aclcheck(totals->store->relids[PART_GROUPS], totals->owner, ACL_SELECT) !=
+				ACLCHECK_OK ||
+			pg_class_aclcheck(totals->view, totals->owner, ACL_SELECT) != ACLCHECK_OK)
+			return "their owner does not own the table, or may not read it";
+	return NULL;
+}
+
+const char *
+why_source_is_unusable(const RangeTblEntry *source)
+{
+	const char *restricted = GetConfigOption("restrict_nonsystem_relation_kind", true, false);
+
+	if (IsolationIsSerializable())
+		return "the transaction is SERIALIZABLE";
+	if (source->securityQuals != NIL ||
+		check_enable_rls(source->relid, InvalidOid, true) != RLS_NONE)
+		return "the table has row security";
+	return restricted != NULL && *restricted != '\0' ? "restrict_nonsystem_relation_kind is set"
+													 : NULL;
+}
+
+static bool
+is_forbidden(Oid function, void *unused)
+{
+	return !is_our_function(function, "calc_totals_answer") && !may_execute_function(function);
+}
+
+static bool
+calls_forbidden(Node *node, void *unused)
+{
+	return node != NULL && (check_functions_in_node(node, is_forbidden, NULL) ||
+							expression_tree_walker(node, calls_forbidden, NULL));
+}
+
+bool
+may_call_all(Query *query)
+{
+	return !calls_forbidden(
+		(Node *) list_make3(query->targetList, query->havingQual, query->jointree), NULL);
+}
+
+/* Entries that nothing reads are still checked and locked, as those of views are. */
+void
+keep_privileges_and_locks(Query *query, const Grouping *grouping, const Totals *base,
+						  const List *views)
+{
+	RangeTblEntry *source = rt_fetch(grouping->source, grouping->query->rtable);
+	ParseState *state = make_parsestate(NULL);
+	RangeTblEntry *entry;
+	ListCell *cell;
+
+	privileges_of(query, rt_fetch(grouping->source, query->rtable))->checkAsUser = base->owner;
+	lend_range_table(query, state);
+	foreach(cell, lcons_oid(source->relid, list_copy(views)))
+	{
+		Relation relation = relation_open(lfirst_oid(cell), NoLock);
+
+		entry = addRangeTableEntryForRelation(state, relation, AccessShareLock, NULL, false, false)
+					->p_rte;
+		relation_close(relation, NoLock);
+		adopt_range_table(query, state);
+		privileges_of(query, entry)->checkAsUser =
+			lfirst_oid(cell) == source->relid ? privileges_of(grouping->query, source)->checkAsUser
+											  : relation_owner(lfirst_oid(cell));
+		if (lfirst_oid(cell) == source->relid)
+			privileges_of(query, entry)->selectedCols =
+				bms_copy(privileges_of(grouping->query, source)->selectedCols);
+	}
+}

@@ -1,0 +1,61 @@
+/*
+ * answer.h
+ *	  Answering a query on the source from totals.
+ *
+ * The query is rewritten to group the rows of its base's foreign table, and a scan
+ * of that then gives what stands for the source's rows in a range of time: not one
+ * row for each group, but rows of any tier, and sums of the source's own.  In place
+ * of its bucket, each has a time for which the query's coarser times are the same
+ * as for all the rows that it stands for.
+ */
+#ifndef COMBINE_CALC_ANSWER_H
+#define COMBINE_CALC_ANSWER_H
+
+#include "nodes/pathnodes.h"
+
+#include "totals/read/reading.h"
+
+/* The items of a list, which a plan can hold. */
+typedef enum AnswerItem
+{
+	ANSWER_TIERS, /* the views to read before the base, coarsest first */
+	ANSWER_RANGE, /* comparisons of the time, from condition_items() */
+	ANSWER_CUTS,  /* from cut_read() */
+	ANSWER_KEYS	  /* of int: the base's keys that the query reads, but for the bucket */
+} AnswerItem;
+
+/* The values are those of the range, and then the arguments of the cuts. */
+typedef struct AnswerPlan
+{
+	List *items;
+	List *values;
+	struct AnswerEstimate *estimate;
+} AnswerPlan;
+
+/* cost.c */
+
+/* A condition that carries it through the planner, which has its values to prepare. */
+extern Expr *answer_marker(const AnswerPlan *plan, Expr *column);
+
+/* Takes that condition out of the relation's.  NULL if it has none. */
+extern AnswerPlan *answer_take_marker(RelOptInfo *rel);
+
+/* The rows that it gives where no key has a condition. */
+extern double answer_rows(PlannerInfo *root, Totals *base, AnswerPlan *plan);
+
+/* After that, and for these conditions on keys, which let that fraction through. */
+extern Cost answer_cost(Totals *base, const AnswerPlan *plan, const List *conditions,
+						Selectivity fraction);
+
+/* scan.c */
+
+typedef struct Answer Answer;
+
+extern Answer *answer_open(Reading *reading, const List *items, StateSet states);
+extern void answer_close(Answer *answer);
+
+/* The conditions and values must last until it is started again. */
+extern void answer_start(Answer *answer, const List *conditions, const NullableDatum *values);
+extern const Partial *answer_next(Answer *answer);
+
+#endif /* COMBINE_CALC_ANSWER_H */

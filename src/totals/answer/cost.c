@@ -1,0 +1,325 @@
+/*
+ * cost.c
+ *	  What the planner needs to know of an answer from totals.
+ *
+ * We take a sample of buckets at each level, to see how many the query's coarser
+ * times would cut.  What must come from the source, the planner itself prices.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_statistic.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "rollup/condition.h"
+#include "rollup/expression.h"
+#include "totals/answer/answer.h"
+#include "totals/answer/cut.h"
+#include "totals/answer/span.h"
+#include "totals/groups_table.h"
+#include "totals/read/source.h"
+
+PG_FUNCTION_INFO_V1(calc_totals_answer);
+
+#define MARKER_FUNCTION "calc_totals_answer"
+
+/* To open a level, and to read one of its groups. */
+#define LEVEL_COST 2
+#define GROUP_COST (2 * cpu_tuple_cost)
+
+#define SAMPLE_BUCKETS 24
+#define SAMPLE_LEAVES 8
+
+/* Times are in microseconds. */
+typedef struct AnswerEstimate
+{
+	Span data;	 /* the times that have rows */
+	Span bounds; /* of the range, as far as they are known */
+	Span asked;	 /* of the data */
+	int nragged; /* of its two ends */
+	double rows;
+	double source_time;
+	int source_spans;
+} AnswerEstimate;
+
+Expr *
+answer_marker(const AnswerPlan *plan, Expr *column)
+{
+	List *args = list_make2(make_constant(INTERNALOID, PointerGetDatum(plan->items)), column);
+
+	return make_call(extension_function(MARKER_FUNCTION, 2, (Oid[]){INTERNALOID, ANYOID}),
+					 list_concat(args, plan->values));
+}
+
+/* SQL cannot call it, as its argument is of type internal, and no plan keeps it. */
+Datum
+calc_totals_answer(PG_FUNCTION_ARGS)
+{
+	elog(ERROR, "the marker of an answer from totals was left in a plan");
+}
+
+AnswerPlan *
+answer_take_marker(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		const FuncExpr *call = (FuncExpr *) lfirst_node(RestrictInfo, cell)->clause;
+		AnswerPlan *plan;
+
+		if (!IsA(call, FuncExpr) || !is_our_function(call->funcid, MARKER_FUNCTION))
+			continue;
+		plan = palloc(sizeof(AnswerPlan));
+		*plan = (AnswerPlan){(List *) DatumGetPointer(linitial_node(Const, call->args)->constvalue),
+							 list_copy_tail(call->args, 2)};
+		rel->baserestrictinfo = foreach_delete_current(rel->baserestrictinfo, cell);
+		return plan;
+	}
+	return NULL;
+}
+
+static void
+widen_to_values(Span *span, HeapTuple statistics, int kind, Oid type)
+{
+	AttStatsSlot slot;
+
+	if (statistics == NULL ||
+		!get_attstatsslot(&slot, statistics, kind, InvalidOid, ATTSTATSSLOT_VALUES))
+		return;
+	for (int i = 0; i < slot.nvalues; i++)
+	{
+		int128 time = time_from_datum(type, slot.values[i]);
+
+		if (is_ordinary_time(time))
+			*span = (Span){Min(span->first, time), Max(span->last, time)};
+	}
+	free_attstatsslot(&slot);
+}
+
+/* With no statistics it guesses at a hundred buckets, up to now. */
+static Span
+span_of_data(Totals *base)
+{
+	GroupKey *bucket = base->rollup->bucket;
+	HeapTuple statistics =
+		SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(base->store->relids[PART_STORED]),
+						Int16GetDatum((int16) (part_columns(base->rollup, PART_STORED).first +
+											   key_number(base->rollup, bucket) + 1)),
+						BoolGetDatum(false));
+	int128 width = (int128) grid_mean_width(&bucket->grid);
+	Span span = {TIME_INFINITY, -TIME_INFINITY};
+
+	widen_to_values(&span, statistics, STATISTIC_KIND_HISTOGRAM, bucket->type.oid);
+	widen_to_values(&span, statistics, STATISTIC_KIND_MCV, bucket->type.oid);
+	if (statistics != NULL)
+		ReleaseSysCache(statistics);
+	if (span_is_empty(span))
+		return (Span){GetCurrentTimestamp() - Min(100 * width, 100 * 365 * USECS_PER_DAY),
+					  GetCurrentTimestamp()};
+	return (Span){span.first, span.last + width - 1};
+}
+
+static double
+length_of(Span span)
+{
+	return Max((double) (span.last - span.first + 1), 0);
+}
+
+/* False if some are not known yet. */
+static bool
+estimate_values(PlannerInfo *root, const List *expressions, NullableDatum *values)
+{
+	ListCell *cell;
+
+	foreach(cell, expressions)
+	{
+		const Const *value = (Const *) estimate_expression_value(root, lfirst(cell));
+
+		if (!IsA(value, Const))
+			return false;
+		*values++ = (NullableDatum){value->constvalue, value->constisnull};
+	}
+	return true;
+}
+
+/* A bound that is not known yet is taken to leave a third, and to fit no bucket. */
+static void
+estimate_range(AnswerEstimate *estimate, PlannerInfo *root, Totals *base, const AnswerPlan *plan)
+{
+	List *known = NIL;
+	int nunknown = 0;
+	Span *asked = &estimate->asked;
+	Span bounds;
+	ListCell *cell;
+
+	foreach(cell, conditions_from_items(base->rollup, list_nth(plan->items, ANSWER_RANGE)))
+	{
+		NullableDatum value;
+
+		if (estimate_values(root, list_make1(list_nth(plan->values, foreach_current_index(cell))),
+							&value) &&
+			condition_set_value(lfirst(cell), value))
+			known = lappend(known, lfirst(cell));
+		else
+			nunknown++;
+	}
+	estimate->bounds = bounds = span_outer(known);
+
+	/* Rows may have come since the statistics were taken. */
+	if (is_ordinary_time(bounds.first) && bounds.first > estimate->data.last &&
+		bounds.first < GetCurrentTimestamp())
+		estimate->data =
+			(Span){estimate->data.first + (GetCurrentTimestamp() - estimate->data.last),
+				   GetCurrentTimestamp()};
+	*asked = (Span){Max(bounds.first, estimate->data.first), Min(bounds.last, estimate->data.last)};
+	for (int i = 0; i < Min(nunknown, 2); i++)
+		asked->first += (asked->last - asked->first) * 2 / 3;
+	estimate->nragged = Min(
+		nunknown +
+			(asked->first == bounds.first && whole_buckets_in(base, bounds).first != bounds.first) +
+			(asked->last == bounds.last && whole_buckets_in(base, bounds).last != bounds.last),
+		2);
+}
+
+static double
+fraction_cut(Totals *totals, Cuts *cuts, Span asked)
+{
+	int128 time = asked.last;
+	int count = 0;
+	int ncut = 0;
+
+	for (; cuts != NULL && count < SAMPLE_BUCKETS && time >= asked.first; count++)
+	{
+		Span span = span_of_bucket(totals, bucket_of_time(totals, time));
+
+		ncut += !cuts_spare(cuts, span.first, span.last);
+		time = span.first - 1;
+	}
+	return count > 0 ? (double) ncut / count : 0;
+}
+
+/* `time` is how much is left for it to read.  Returns how much it leaves. */
+static double
+estimate_level(AnswerEstimate *estimate, Totals *totals, Cuts *cuts, double time)
+{
+	double stored = Max(stored_rows_estimate(totals, PART_STORED), 1);
+	double width;
+	double whole;
+	double cut;
+
+	if (!has_time_buckets(totals))
+	{
+		estimate->rows += time > 0 ? stored : 0;
+		return 0;
+	}
+	width = grid_mean_width(&totals->rollup->bucket->grid);
+	whole = Max(time - estimate->nragged * width / 2, 0);
+	cut = fraction_cut(totals, cuts, estimate->asked);
+	estimate->rows += stored * whole / length_of(estimate->data);
+	estimate->source_spans = estimate->nragged + (int) Min(cut * whole / width, 1e6);
+	return time - whole * (1 - cut);
+}
+
+static AnswerEstimate
+estimate_answer(PlannerInfo *root, Totals *base, const AnswerPlan *plan)
+{
+	List *arguments =
+		list_copy_tail(plan->values, list_length(list_nth(plan->items, ANSWER_RANGE)));
+	NullableDatum *values = palloc(sizeof(NullableDatum) * list_length(arguments));
+	AnswerEstimate estimate = {0};
+	Cuts *cuts = NULL;
+	ListCell *cell;
+
+	if (base->rollup->bucket != NULL)
+	{
+		estimate.data = span_of_data(base);
+		estimate_range(&estimate, root, base, plan);
+	}
+	if (list_nth(plan->items, ANSWER_CUTS) != NIL && estimate_values(root, arguments, values))
+		cuts_set_values(
+			cuts = cuts_create(list_nth(plan->items, ANSWER_CUTS), base->rollup->bucket->type.oid),
+			values);
+
+	estimate.source_time = length_of(estimate.asked);
+	foreach(cell, (List *) list_nth(plan->items, ANSWER_TIERS))
+		estimate.source_time =
+			estimate_level(&estimate, totals_find(lfirst_oid(cell)), cuts, estimate.source_time);
+	estimate.source_time = estimate_level(&estimate, base, cuts, estimate.source_time);
+	return estimate;
+}
+
+double
+answer_rows(PlannerInfo *root, Totals *base, AnswerPlan *plan)
+{
+	plan->estimate = palloc(sizeof(AnswerEstimate));
+	*plan->estimate = estimate_answer(root, base, plan);
+	return Max(plan->estimate->rows, 1);
+}
+
+/* Of all leaves, or of just the stale ones. */
+static Cost
+cost_of_source(Reading *reading, const List *conditions, Span span, bool only_stale)
+{
+	const Rollup *rollup = reading->base->rollup;
+	List *times = rollup->bucket == NULL
+					  ? NIL
+					  : list_make2(condition_on_time(rollup, rollup->bucket,
+													 BTGreaterEqualStrategyNumber, span.first),
+								   condition_on_time(rollup, rollup->bucket,
+													 BTLessEqualStrategyNumber, span.last));
+	List *known = list_copy(times);
+	Cost cost = 0;
+	int count = 0;
+	bool are_all;
+	ListCell *cell;
+
+	foreach(cell, conditions)
+		if (!((Condition *) lfirst(cell))->is_unknown)
+			known = lappend(known, lfirst(cell));
+	foreach(cell, span_is_empty(span) ? NIL : reading_leaves(reading, known, &are_all))
+		if ((!only_stale || !reading_judge(reading, lfirst_oid(cell))) && count++ < SAMPLE_LEAVES)
+			cost += source_read_rows(reading, lfirst_oid(cell), list_concat_copy(conditions, times),
+									 NULL, NULL, (Sink){0});
+	return count > SAMPLE_LEAVES ? cost * count / SAMPLE_LEAVES : cost;
+}
+
+Cost
+answer_cost(Totals *base, const AnswerPlan *plan, const List *conditions, Selectivity fraction)
+{
+	const AnswerEstimate *estimate = plan->estimate;
+	int nlevels = list_length(list_nth(plan->items, ANSWER_TIERS)) + 1;
+	Reading *reading = reading_begin(base, GetActiveSnapshot(), NULL);
+	Span asked = estimate->asked;
+	Cost cost = LEVEL_COST * nlevels + GROUP_COST * estimate->rows * fraction;
+
+	reading->ignores_history = true;
+	cost += cost_of_source(reading, conditions, estimate->bounds, true);
+	cost += (double) log_count(reading_log(reading), PG_INT64_MAX) *
+			(cpu_operator_cost * nlevels + 2 * GROUP_COST * fraction);
+	if (estimate->source_spans > 0)
+	{
+		Span one = {asked.last - (int128) (estimate->source_time / estimate->source_spans),
+					asked.last};
+		Cost each = cost_of_source(reading, conditions, one, false);
+
+		cost += estimate->source_spans > 2 ? Min(each * estimate->source_spans,
+												 cost_of_source(reading, conditions, asked, false))
+										   : each * estimate->source_spans;
+	}
+	if (is_frozen(reading->control))
+	{
+		reading_choose_rows(reading, true);
+		cost +=
+			cost_of_source(reading, conditions,
+						   (Span){estimate->bounds.first,
+								  Min(estimate->bounds.last, reading->control->frozen_before - 1)},
+						   false);
+	}
+	reading_end(reading);
+	return cost;
+}
