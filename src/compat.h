@@ -7,6 +7,7 @@
 #ifndef COMBINE_CALC_COMPAT_H
 #define COMBINE_CALC_COMPAT_H
 
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 
 #if PG_VERSION_NUM < 150000
@@ -169,5 +170,25 @@
 #else
 #define column_is_not_null(columns, number) (TupleDescAttr(columns, number)->attnotnull)
 #endif
+
+#if PG_VERSION_NUM >= 160000
+#define rows_returned_by_scans(table) ((table)->pgstat_info->counts.tuples_returned)
+#define grouping_clauses(root) ((root)->processed_groupClause)
+#define aggregate_of_info(info) linitial_node(Aggref, (info)->aggrefs)
+#else
+#define rows_returned_by_scans(table) ((table)->pgstat_info->t_counts.t_tuples_returned)
+#define grouping_clauses(root) ((root)->parse->groupClause)
+#define aggregate_of_info(info) ((info)->representative_aggref)
+#endif
+
+/* From 18 on, a path counts the disabled nodes in it, apart from its cost. */
+#if PG_VERSION_NUM >= 180000
+#define inherit_disabled_nodes(path, child) ((path)->disabled_nodes = (child)->disabled_nodes)
+#else
+#define inherit_disabled_nodes(path, child) ((void) 0)
+#endif
+
+/* We know how these versions serialize the state of a numeric sum. */
+#define KNOWS_NUMERIC_STATES (PG_VERSION_NUM < 190000)
 
 #endif /* COMBINE_CALC_COMPAT_H */

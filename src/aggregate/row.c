@@ -15,6 +15,12 @@ is_integer_type(Oid type)
 	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
+static bool
+is_time_type(Oid type)
+{
+	return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID;
+}
+
 pg_noreturn static void
 reject_type(const char *argument, Oid type, const char *hint)
 {
@@ -37,6 +43,14 @@ row_takes_value_type(Oid type)
 		   type == TEXTOID || type == VARCHAROID || type == JSONBOID;
 }
 
+bool
+row_takes_keys(Oid key, Oid second_key)
+{
+	if (OidIsValid(second_key))
+		return is_time_type(base_type(key)) && is_integer_type(base_type(second_key));
+	return !OidIsValid(key) || is_time_type(base_type(key)) || is_integer_type(base_type(key));
+}
+
 RowShape
 row_shape(Oid value_type, Oid at_type, Oid seq_type)
 {
@@ -51,8 +65,7 @@ row_shape(Oid value_type, Oid at_type, Oid seq_type)
 		reject_type("value", value_type,
 					"Cast it to a number type, text or jsonb. For the first or last value of any "
 					"type, use first_by() or last_by().");
-	if (OidIsValid(at_type) && shape.at_type != TIMESTAMPTZOID && shape.at_type != TIMESTAMPOID &&
-		shape.at_type != DATEOID)
+	if (OidIsValid(at_type) && !is_time_type(shape.at_type))
 		reject_type(
 			"at", at_type,
 			"A time key is a timestamptz, timestamp or date; a sequence key is an integer.");

@@ -20,6 +20,7 @@ typedef struct RowShape
 } RowShape;
 
 extern bool row_takes_value_type(Oid type);
+extern bool row_takes_keys(Oid key, Oid second_key);
 
 /* Looks through domains.  A type that calc_agg does not take is an error that names it. */
 extern RowShape row_shape(Oid value_type, Oid at_type, Oid seq_type);

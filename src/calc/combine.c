@@ -9,8 +9,7 @@
 
 #include "common/int.h"
 
-#include "calc/histogram.h"
-#include "calc/squares.h"
+#include "calc/stats_row.h"
 #include "calc/sum.h"
 
 static const char *const key_descriptions[] = {
@@ -126,25 +125,6 @@ add_to_basic_fields(Calc *calc, const CalcRow *row)
 	return calc;
 }
 
-static inline Calc *
-add_to_stats(Calc *calc, CalcValue number)
-{
-	CalcStats *stats = calc_stats_of(calc);
-	int64 *bin = NULL;
-
-	if (likely(calc->stats_offset != 0 && number.tag <= VALUE_FLOAT) &&
-		(calc->keeps == KEEP_STATS || (bin = histogram_find(stats, number)) != NULL) &&
-		squares_add_quickly(stats, number, 1))
-	{
-		if (bin != NULL)
-			++*bin;
-		return calc;
-	}
-	calc = stats_add(calc, number, 1);
-	histogram_limit(calc);
-	return calc;
-}
-
 Calc *
 calc_add(Calc *calc, const CalcRow *row)
 {
@@ -154,7 +134,9 @@ calc_add(Calc *calc, const CalcRow *row)
 		calc = add_to_basic_fields(calc, row);
 	if (!row->summed)
 		calc->keeps = KEEP_BASIC;
-	return calc->keeps == KEEP_BASIC ? calc : add_to_stats(calc, row->value);
+	if (calc->keeps == KEEP_BASIC || stats_add_quickly(calc, row->value))
+		return calc;
+	return stats_add_for_good(calc, row->value);
 }
 
 bool

@@ -13,13 +13,16 @@
 #include "catalog/pg_trigger.h"
 #include "executor/execdesc.h"
 #include "executor/executor.h"
+#include "nodes/extensible.h"
 #include "optimizer/planner.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/queryenvironment.h"
 #include "utils/selfuncs.h"
 
+#include "executor/aggregate_node.h"
 #include "planner/accelerate.h"
+#include "planner/aggregate_path.h"
 #include "planner/hooks.h"
 #include "planner/use_totals.h"
 #include "settings.h"
@@ -30,6 +33,7 @@
 #include "totals/refresh/refresh.h"
 
 static planner_hook_type next_planner;
+static create_upper_paths_hook_type next_upper_paths;
 static get_relation_stats_hook_type next_statistics;
 static ExecutorEnd_hook_type next_executor_end;
 static ProcessUtility_hook_type next_utility;
@@ -60,6 +64,16 @@ on_planning(Query *query, const char *text, int options, ParamListInfo parameter
 	if (use_totals && !(options & CURSOR_OPT_AS_WRITTEN))
 		return plan_with_totals(plan_as_it_stands, query, text, options, parameters);
 	return plan_as_it_stands(query, text, options, parameters);
+}
+
+static void
+on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+			   void *extra)
+{
+	if (next_upper_paths != NULL)
+		next_upper_paths(root, stage, input, output, extra);
+	if (stage == UPPERREL_GROUP_AGG)
+		add_aggregate_paths(root, input, output, extra);
 }
 
 static bool
@@ -111,6 +125,8 @@ hooks_install(void)
 {
 	next_planner = planner_hook;
 	planner_hook = on_planning;
+	next_upper_paths = create_upper_paths_hook;
+	create_upper_paths_hook = on_upper_paths;
 	next_statistics = get_relation_stats_hook;
 	get_relation_stats_hook = on_statistics;
 	next_executor_end = ExecutorEnd_hook;
@@ -119,4 +135,7 @@ hooks_install(void)
 	ProcessUtility_hook = on_utility;
 	next_object_access = object_access_hook;
 	object_access_hook = on_object_access;
+
+	/* A parallel worker finds a node by its name. */
+	RegisterCustomScanMethods(&aggregate_node_methods);
 }

@@ -17,30 +17,12 @@
 #include "rollup/expression.h"
 #include "store/run.h"
 
-static Node *
-renumber_inputs(Node *node, List **inputs)
-{
-	Var *var;
-	int number = 0;
-
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, renumber_inputs, inputs);
-	var = (Var *) copyObject(node);
-	while (number < list_length(*inputs) &&
-		   list_nth_node(Var, *inputs, number)->varattno != var->varattno)
-		number++;
-	if (number == list_length(*inputs))
-		*inputs = lappend(*inputs, node);
-	var->varattno = (AttrNumber) (number + 1);
-	return (Node *) var;
-}
-
 static void
 compile(Evaluator *evaluator, const List *where, const List *outputs)
 {
 	List *inputs = NIL;
-	List *conditions = (List *) renumber_inputs((Node *) where, &inputs);
-	List *results = (List *) renumber_inputs((Node *) outputs, &inputs);
+	List *conditions = (List *) renumber_columns((Node *) where, &inputs);
+	List *results = (List *) renumber_columns((Node *) outputs, &inputs);
 	TupleTableSlot *output;
 	List *targets = NIL;
 	ListCell *cell;

@@ -249,6 +249,25 @@ replace_columns(const void *expr, const List *replacements)
 	return replace_column((Node *) expr, unconstify(List *, replacements));
 }
 
+Node *
+renumber_columns(Node *node, List **inputs)
+{
+	Var *var;
+	int number = 0;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, renumber_columns, inputs);
+	var = (Var *) copyObject(node);
+	while (number < list_length(*inputs) &&
+		   list_nth_node(Var, *inputs, number)->varattno != var->varattno)
+		number++;
+	if (number == list_length(*inputs))
+		*inputs = lappend(*inputs, node);
+	var->varno = 1;
+	var->varattno = (AttrNumber) (number + 1);
+	return (Node *) var;
+}
+
 static bool
 is_user_function(Oid function, void *unused)
 {

@@ -50,6 +50,9 @@ extern Node *expression_in(Oid table, Oid source, const void *expr);
 /* A copy, with each column of relation 1 replaced by the expression of its number. */
 extern Node *replace_columns(const void *expr, const List *replacements);
 
+/* A copy whose columns are numbered by their places in *inputs, to which it adds the new ones. */
+extern Node *renumber_columns(Node *node, List **inputs);
+
 /* Could its result depend on who evaluates it, or on their settings? */
 extern bool may_run_user_code(Node *node);
 

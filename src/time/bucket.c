@@ -45,10 +45,7 @@ typedef struct CallSite
 	bool is_constant; /* the grid's arguments cannot change */
 	GridArguments arguments;
 	text *zone_name;
-	Grid grid;
-	Timestamp start; /* for start <= at < end, a bucket starts here and at every step on */
-	Timestamp end;
-	uint64 step;
+	GridCursor cursor;
 } CallSite;
 
 /* Not get_fn_expr_arg_stable(): PL/pgSQL keeps a call site while its parameters change. */
@@ -96,7 +93,7 @@ build_call_site(FunctionCallInfo fcinfo, TimeType type, GridArguments arguments,
 
 	if (zone_name != NULL)
 		grid_check_zone_name(text_to_cstring(zone_name));
-	grid_init(&fresh.grid, "width", &arguments.width,
+	grid_init(&fresh.cursor.grid, "width", &arguments.width,
 			  zone_name ? grid_find_zone(text_to_cstring(zone_name)) : NULL,
 			  arguments.has_origin ? &arguments.origin : NULL, &arguments.shift);
 	if (type == TYPE_DATE)
@@ -147,37 +144,6 @@ call_site(FunctionCallInfo fcinfo, TimeType type)
 	return build_call_site(fcinfo, type, arguments, zone_name);
 }
 
-static inline bool
-in_stretch(const CallSite *site, Timestamp at)
-{
-	return at >= site->start && at < site->end;
-}
-
-static inline Timestamp
-bucket_in_stretch(const CallSite *site, Timestamp at)
-{
-	/* Unsigned, as two timestamps can be further apart than an int64 holds. */
-	return (Timestamp) ((uint64) at - ((uint64) at - (uint64) site->start) % site->step);
-}
-
-static void
-find_stretch(CallSite *site, Timestamp at)
-{
-	Timestamp start = grid_timestamp(grid_floor(&site->grid, at));
-	int128 end = grid_regular_until(&site->grid, start);
-	int128 step = site->grid.usecs;
-
-	/* An uneven bucket stands alone.  Finding its end pays only if rows come to it again. */
-	if (end <= at)
-	{
-		end = start == site->start ? grid_next(&site->grid, at) : at + 1;
-		step = end - start;
-	}
-	site->start = start;
-	site->end = (Timestamp) Min(end, END_TIMESTAMP);
-	site->step = (uint64) Min(step, PG_UINT64_MAX);
-}
-
 bool
 bucket_grid_of_values(const NullableDatum *args, Oid time_type, Grid *grid)
 {
@@ -191,7 +157,7 @@ bucket_grid_of_values(const NullableDatum *args, Oid time_type, Grid *grid)
 							 : time_type == DATEOID		 ? TYPE_DATE
 														 : TYPE_TIMESTAMP);
 	if (site != NULL)
-		*grid = site->grid;
+		*grid = site->cursor.grid;
 	return site != NULL;
 }
 
@@ -233,11 +199,7 @@ find_bucket(FunctionCallInfo fcinfo, TimeType type)
 
 	if (site == NULL || PG_ARGISNULL(BUCKET_ARG_AT))
 		PG_RETURN_NULL();
-	if (TIMESTAMP_NOT_FINITE(at))
-		PG_RETURN_TIMESTAMP(at);
-	if (!in_stretch(site, at))
-		find_stretch(site, at);
-	PG_RETURN_TIMESTAMP(bucket_in_stretch(site, at));
+	PG_RETURN_TIMESTAMP(grid_bucket(&site->cursor, at));
 }
 
 static inline Datum
@@ -246,8 +208,9 @@ bucket_timestamp(FunctionCallInfo fcinfo, TimeType type)
 	const CallSite *site = fcinfo->flinfo->fn_extra;
 	Timestamp at = PG_GETARG_TIMESTAMP(BUCKET_ARG_AT);
 
-	if (site != NULL && site->is_constant && !PG_ARGISNULL(BUCKET_ARG_AT) && in_stretch(site, at))
-		PG_RETURN_TIMESTAMP(bucket_in_stretch(site, at));
+	if (site != NULL && site->is_constant && !PG_ARGISNULL(BUCKET_ARG_AT) &&
+		grid_in_stretch(&site->cursor, at))
+		PG_RETURN_TIMESTAMP(grid_bucket_in_stretch(&site->cursor, at));
 	return find_bucket(fcinfo, type);
 }
 
@@ -276,7 +239,7 @@ calc_bucket_date(PG_FUNCTION_ARGS)
 	if (DATE_NOT_FINITE(date))
 		PG_RETURN_DATEADT(date);
 
-	start = grid_floor(&site->grid, (int128) date * USECS_PER_DAY) / USECS_PER_DAY;
+	start = grid_floor(&site->cursor.grid, (int128) date * USECS_PER_DAY) / USECS_PER_DAY;
 	if (!IS_VALID_DATE(start))
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("date out of range"),
 				errdetail("The bucket starts before the first day that a date can hold."));

@@ -291,3 +291,21 @@ time_as_of_type(TimestampTz instant, Oid type)
 								  : DatumGetTimestamp(DirectFunctionCall1(
 										timestamptz_timestamp, TimestampTzGetDatum(instant)));
 }
+
+void
+grid_find_stretch(GridCursor *cursor, Timestamp at)
+{
+	Timestamp start = grid_timestamp(grid_floor(&cursor->grid, at));
+	int128 end = grid_regular_until(&cursor->grid, start);
+	int128 step = cursor->grid.usecs;
+
+	/* An uneven bucket stands alone.  Finding its end pays only if rows come to it again. */
+	if (end <= at)
+	{
+		end = start == cursor->start ? grid_next(&cursor->grid, at) : at + 1;
+		step = end - start;
+	}
+	cursor->start = start;
+	cursor->end = (Timestamp) Min(end, END_TIMESTAMP);
+	cursor->step = (uint64) Min(step, PG_UINT64_MAX);
+}

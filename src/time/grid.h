@@ -89,4 +89,40 @@ extern int128 grid_regular_until(Grid *grid, int128 instant);
 /* In microseconds. */
 extern double grid_mean_width(const Grid *grid);
 
+/* For many times on one grid.  For start <= at < end, a bucket starts here and at every step on. */
+typedef struct GridCursor
+{
+	Grid grid;
+	Timestamp start;
+	Timestamp end;
+	uint64 step;
+} GridCursor;
+
+extern void grid_find_stretch(GridCursor *cursor, Timestamp at);
+
+static inline bool
+grid_in_stretch(const GridCursor *cursor, Timestamp at)
+{
+	return at >= cursor->start && at < cursor->end;
+}
+
+static inline Timestamp
+grid_bucket_in_stretch(const GridCursor *cursor, Timestamp at)
+{
+	/* Unsigned, as two timestamps can be further apart than an int64 holds. */
+	return (Timestamp) ((uint64) at - ((uint64) at - (uint64) cursor->start) % cursor->step);
+}
+
+static inline Timestamp
+grid_bucket(GridCursor *cursor, Timestamp at)
+{
+	if (unlikely(!grid_in_stretch(cursor, at)))
+	{
+		if (TIMESTAMP_NOT_FINITE(at))
+			return at;
+		grid_find_stretch(cursor, at);
+	}
+	return grid_bucket_in_stretch(cursor, at);
+}
+
 #endif /* COMBINE_CALC_GRID_H */

@@ -17,6 +17,7 @@
 
 #include "rollup/condition.h"
 #include "rollup/expression.h"
+#include "time/statistics.h"
 #include "totals/answer/answer.h"
 #include "totals/answer/cut.h"
 #include "totals/answer/span.h"
@@ -83,24 +84,6 @@ answer_take_marker(RelOptInfo *rel)
 	return NULL;
 }
 
-static void
-widen_to_values(Span *span, HeapTuple statistics, int kind, Oid type)
-{
-	AttStatsSlot slot;
-
-	if (statistics == NULL ||
-		!get_attstatsslot(&slot, statistics, kind, InvalidOid, ATTSTATSSLOT_VALUES))
-		return;
-	for (int i = 0; i < slot.nvalues; i++)
-	{
-		int128 time = time_from_datum(type, slot.values[i]);
-
-		if (is_ordinary_time(time))
-			*span = (Span){Min(span->first, time), Max(span->last, time)};
-	}
-	free_attstatsslot(&slot);
-}
-
 /* With no statistics it guesses at a hundred buckets, up to now. */
 static Span
 span_of_data(Totals *base)
@@ -112,13 +95,12 @@ span_of_data(Totals *base)
 											   key_number(base->rollup, bucket) + 1)),
 						BoolGetDatum(false));
 	int128 width = (int128) grid_mean_width(&bucket->grid);
-	Span span = {TIME_INFINITY, -TIME_INFINITY};
+	Span span;
+	bool is_known = time_range_in_statistics(statistics, bucket->type.oid, &span.first, &span.last);
 
-	widen_to_values(&span, statistics, STATISTIC_KIND_HISTOGRAM, bucket->type.oid);
-	widen_to_values(&span, statistics, STATISTIC_KIND_MCV, bucket->type.oid);
 	if (statistics != NULL)
 		ReleaseSysCache(statistics);
-	if (span_is_empty(span))
+	if (!is_known)
 		return (Span){GetCurrentTimestamp() - Min(100 * width, 100 * 365 * USECS_PER_DAY),
 					  GetCurrentTimestamp()};
 	return (Span){span.first, span.last + width - 1};

@@ -1,0 +1,25 @@
+/*
+ * input.h
+ *	  The rows of a child plan, in batches.
+ *
+ * A sequential scan, alone or under an Append, is read a page at a time.  Any other
+ * child is read a row at a time.
+ */
+#ifndef COMBINE_CALC_INPUT_H
+#define COMBINE_CALC_INPUT_H
+
+#include "executor/program.h"
+
+typedef struct BatchInput BatchInput;
+
+/* The expressions are of the child's output.  No one else may then read the child. */
+extern BatchInput *input_create(PlanState *child, List *expressions);
+
+/* The caller rescans the child. */
+extern void input_rescan(BatchInput *input);
+
+/* Returns its rows, or 0 at the end.  The caller may change the vectors, which last until the next.
+ */
+extern int input_next(BatchInput *input, Vector ***vectors);
+
+#endif /* COMBINE_CALC_INPUT_H */

@@ -1,0 +1,52 @@
+/*
+ * transition.h
+ *	  Calling an aggregate's own support functions, as the server's nodes do.
+ */
+#ifndef COMBINE_CALC_TRANSITION_H
+#define COMBINE_CALC_TRANSITION_H
+
+#include "fmgr.h"
+#include "nodes/execnodes.h"
+
+typedef enum TransitionUse
+{
+	USE_PARTIAL, /* its result is the state, as a Partial Aggregate would pass it on */
+	USE_GROWING, /* in a window whose frame only grows */
+	USE_MOVING
+} TransitionUse;
+
+/* All zeros before its first row. */
+typedef struct TransitionState
+{
+	Datum value;
+	bool isnull;
+	bool is_begun;
+	int64 count; /* of the rows in it */
+} TransitionState;
+
+typedef struct Transition
+{
+	int nargs;
+	NullableDatum *args; /* for the caller to fill, before a row is added or removed */
+
+	/* private */
+	FunctionCallInfo step;
+	FunctionCallInfo inverse;
+	FunctionCallInfo finish;
+	NullableDatum initial;
+	int16 length;
+	bool by_value;
+	MemoryContext context;
+} Transition;
+
+/* The call is an Aggref or a WindowFunc, and `function` the aggregate that is to run for it. States
+ * live in `context`. */
+extern Transition *transition_create(Expr *call, Oid function, TransitionUse use,
+									 MemoryContext context);
+
+/* Garbage is left in the current memory context. */
+extern void transition_add(const Transition *transition, TransitionState *state);
+extern void transition_remove(const Transition *transition, TransitionState *state);
+extern NullableDatum transition_result(const Transition *transition, TransitionState *state);
+
+#endif /* COMBINE_CALC_TRANSITION_H */

@@ -1,0 +1,56 @@
+/*
+ * vector.h
+ *	  One column of a batch of rows.  A batch has at most the rows of one page.
+ */
+#ifndef COMBINE_CALC_VECTOR_H
+#define COMBINE_CALC_VECTOR_H
+
+#include "access/htup_details.h"
+#include "executor/tuptable.h"
+
+#define BATCH_ROWS MaxHeapTuplesPerPage
+
+/* A batch ends early once its rows' own values take this much. */
+#define BATCH_BYTES (32 * 1024)
+
+typedef struct Vector
+{
+	bool has_nulls; /* if not, `nulls` is all false */
+	bool nulls[BATCH_ROWS];
+	Datum values[BATCH_ROWS];
+} Vector;
+
+static inline void
+vector_clear_nulls(Vector *vector)
+{
+	if (unlikely(vector->has_nulls))
+		memset(vector->nulls, false, sizeof(vector->nulls));
+	vector->has_nulls = false;
+}
+
+static inline void
+vector_set(Vector *vector, int row, Datum value, bool isnull)
+{
+	vector->values[row] = value;
+	vector->nulls[row] = isnull;
+	vector->has_nulls |= isnull;
+}
+
+/* Copies of chosen columns of rows that come one at a time. */
+typedef struct RowCopier
+{
+	int ncolumns;
+	const AttrNumber *columns;
+	Vector **vectors;
+	MemoryContext context;
+	int count;
+	Size bytes;
+} RowCopier;
+
+extern RowCopier row_copier(int ncolumns, const AttrNumber *columns, Vector **vectors);
+extern void row_copier_restart(RowCopier *copier);
+
+/* False if the batch is then full. */
+extern bool row_copier_add(RowCopier *copier, TupleTableSlot *row);
+
+#endif /* COMBINE_CALC_VECTOR_H */

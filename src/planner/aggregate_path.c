@@ -1,0 +1,295 @@
+/*
+ * aggregate_path.c
+ *	  Offering the planner CalcAggregate.
+ *
+ * It takes the place of a Partial Aggregate, under the server's own Finalize step,
+ * with or without a Gather in between.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planner.h"
+#include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+
+#include "compat.h"
+#include "executor/aggregate_node.h"
+#include "executor/key_table.h"
+#include "executor/word.h"
+#include "planner/aggregate_path.h"
+#include "planner/group_count.h"
+#include "rollup/expression.h"
+#include "rollup/rollup.h"
+#include "settings.h"
+
+/* Below both, to set the node up takes longer than it saves. */
+#define FEW_ROWS 200
+#define CHEAP_SCAN_COST 20
+
+/* Of what the server counts for a sequential scan, and for each key and aggregate of a row. */
+#define SCAN_COST_SAVED 0.3
+#define OPERATOR_COST_SHARE 0.25
+
+typedef struct GroupingShape
+{
+	List *keys;
+	List *calls;
+	bool depends_on_order;
+} GroupingShape;
+
+static bool
+is_supported(KnownAggregate known, const Aggref *call)
+{
+	bool is_built_in = call->aggfnoid < FirstGenbkiObjectId;
+
+	if (known.is_ours)
+		return known.kind != AGGREGATE_OTHER;
+	return is_built_in && known.kind >= AGGREGATE_COUNT && known.kind <= AGGREGATE_MAX;
+}
+
+static bool
+depends_on_order(KnownAggregate known, const Aggref *call)
+{
+	if (known.is_ours)
+		return known.kind == AGGREGATE_CALC_COMBINE ||
+			   (known.kind == AGGREGATE_CALC && list_length(call->args) == 1);
+	return (known.kind == AGGREGATE_SUM || known.kind == AGGREGATE_AVG) &&
+		   word_kind(call->aggtype) >= WORD_FLOAT4;
+}
+
+/* Is there one that the settings want it for, and none that it cannot run? */
+static bool
+wants_node(const PlannerInfo *root, GroupingShape *shape)
+{
+	bool is_wanted = accelerate_aggregates && root->agginfos != NIL;
+	ListCell *cell;
+
+	foreach(cell, root->agginfos)
+	{
+		Oid function = aggregate_of_info((AggInfo *) lfirst(cell))->aggfnoid;
+
+		is_wanted |=
+			function >= FirstNormalObjectId && aggregate_identify(function).kind == AGGREGATE_CALC;
+	}
+	foreach(cell, is_wanted ? root->agginfos : NIL)
+	{
+		const Aggref *call = aggregate_of_info((AggInfo *) lfirst(cell));
+		KnownAggregate known = aggregate_identify(call->aggfnoid);
+
+		is_wanted &= is_supported(known, call);
+		shape->depends_on_order |= depends_on_order(known, call);
+	}
+	return is_wanted;
+}
+
+/* As the server's own for a Partial Aggregate: the keys, other columns, and then partial states. */
+static PathTarget *
+make_partial_target(PlannerInfo *root, const RelOptInfo *grouped, Node *having,
+					GroupingShape *shape)
+{
+	PathTarget *target = create_empty_pathtarget();
+	List *others = having != NULL ? list_make1(having) : NIL;
+	ListCell *cell;
+
+	foreach(cell, grouped->reltarget->exprs)
+	{
+		Index reference =
+			get_pathtarget_sortgroupref(grouped->reltarget, foreach_current_index(cell));
+
+		if (reference != 0 &&
+			get_sortgroupref_clause_noerr(reference, grouping_clauses(root)) != NULL)
+			add_column_to_pathtarget(target, lfirst(cell), reference);
+		else
+			others = lappend(others, lfirst(cell));
+	}
+	foreach(cell,
+			pull_var_clause((Node *) others, PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
+												 PVC_INCLUDE_PLACEHOLDERS))
+	{
+		if (IsA(lfirst(cell), Aggref))
+			shape->calls = list_append_unique(shape->calls, lfirst(cell));
+		else
+			add_new_column_to_pathtarget(target, lfirst(cell));
+	}
+	shape->keys = list_copy(target->exprs);
+	foreach(cell, shape->calls)
+	{
+		Aggref *call = copyObject(lfirst(cell));
+
+		mark_partial_aggref(call, AGGSPLIT_INITIAL_SERIAL);
+		add_column_to_pathtarget(target, (Expr *) call, 0);
+	}
+	return set_pathtarget_cost_width(root, target);
+}
+
+/* Each spelling of a key has a state of its own, and those would be combined out of order. */
+static bool
+can_run(const GroupingShape *shape)
+{
+	ListCell *cell;
+
+	foreach(cell, shape->depends_on_order ? shape->keys : NIL)
+		if (!key_of_expression(lfirst(cell)).is_identical)
+			return false;
+	return list_length(shape->keys) <= MAX_TABLE_KEYS && !contain_subplans((Node *) shape->calls) &&
+		   !contain_volatile_functions((Node *) shape->calls);
+}
+
+static Cost
+cost_of_scans(const Path *path)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	if (IsA(path, ProjectionPath))
+		return cost_of_scans(((const ProjectionPath *) path)->subpath);
+	foreach(cell, IsA(path, AppendPath) ? ((const AppendPath *) path)->subpaths : NIL)
+		cost += cost_of_scans(lfirst(cell));
+	return Min(path->pathtype == T_SeqScan ? path->total_cost : cost, path->total_cost);
+}
+
+static Node *
+refer_to_child(Node *node, List *outputs)
+{
+	const TargetEntry *entry =
+		node != NULL && !IsA(node, Const) ? tlist_member((Expr *) node, outputs) : NULL;
+
+	if (entry != NULL)
+		return (Node *) makeVarFromTargetEntry(1, unconstify(TargetEntry *, entry));
+	if (node != NULL && (IsA(node, Var) || IsA(node, PlaceHolderVar)))
+		elog(ERROR, "the child of CalcAggregate lacks a column");
+	return expression_tree_mutator(node, refer_to_child, outputs);
+}
+
+static List *
+add_arguments(const Aggref *call, List **inputs)
+{
+	List *args = get_tlist_exprs(call->args, false);
+	List *numbers = NIL;
+	ListCell *cell;
+
+	foreach(cell,
+			args == NIL && call->aggfilter != NULL ? list_make1(makeBoolConst(true, false)) : args)
+	{
+		Expr *argument =
+			call->aggfilter != NULL ? make_case(call->aggfilter, lfirst(cell), NULL) : lfirst(cell);
+		int number = 0;
+
+		*inputs = list_append_unique(*inputs, argument);
+		while (!equal(list_nth(*inputs, number), argument))
+			number++;
+		numbers = lappend_int(numbers, number);
+	}
+	return numbers;
+}
+
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
+		  List *children)
+{
+	CustomScan *plan = makeNode(CustomScan);
+	Plan *child = linitial(children);
+	List *inputs = NIL;
+	List *arguments = NIL;
+	ListCell *cell;
+
+	foreach(cell, path->path.pathtarget->exprs)
+	{
+		if (IsA(lfirst(cell), Aggref))
+			arguments = lappend(arguments, add_arguments(lfirst(cell), &inputs));
+		else
+			inputs = lappend(inputs, lfirst(cell));
+	}
+	inputs = (List *) refer_to_child((Node *) inputs, child->targetlist);
+	fix_opfuncids((Node *) inputs);
+
+	plan->scan.plan.targetlist = targets;
+	plan->scan.plan.lefttree = child;
+	plan->custom_scan_tlist = make_tlist_from_pathtarget(path->path.pathtarget);
+	plan->custom_private = list_make3(inputs, arguments, linitial(path->custom_private));
+	plan->methods = &aggregate_node_methods;
+	return &plan->scan.plan;
+}
+
+static Path *
+make_path(RelOptInfo *grouped, Path *child, PathTarget *target, const GroupingShape *shape,
+		  double groups)
+{
+	static const CustomPathMethods methods = {"CalcAggregate", make_plan};
+	CustomPath *path = makeNode(CustomPath);
+	Cost each_row = OPERATOR_COST_SHARE * cpu_operator_cost * list_length(target->exprs);
+
+	path->path = (Path){.type = T_CustomPath,
+						.pathtype = T_CustomScan,
+						.parent = grouped,
+						.pathtarget = target,
+						.parallel_safe = grouped->consider_parallel && child->parallel_safe,
+						.parallel_workers = child->parallel_workers,
+						.rows = Min(groups, child->rows)};
+	inherit_disabled_nodes(&path->path, child);
+	path->path.startup_cost =
+		child->total_cost - SCAN_COST_SAVED * cost_of_scans(child) + each_row * child->rows;
+	path->path.total_cost = path->path.startup_cost + 2 * cpu_tuple_cost * path->path.rows;
+	path->custom_paths = list_make1(child);
+	path->custom_private = list_make1(makeBoolean(shape->depends_on_order));
+	path->methods = &methods;
+	return &path->path;
+}
+
+/* What comes after it is planned for as many rows as it would be without us. */
+static void
+add_finalized(PlannerInfo *root, RelOptInfo *grouped, Path *partial, Node *having, double groups)
+{
+	AggStrategy strategy = grouping_clauses(root) != NIL	 ? AGG_HASHED
+						   : root->parse->groupClause != NIL ? AGG_SORTED
+															 : AGG_PLAIN;
+	AggClauseCosts costs = {0};
+	AggPath *path;
+
+	get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &costs);
+	path = create_agg_path(root, grouped, partial, grouped->reltarget, strategy,
+						   AGGSPLIT_FINAL_DESERIAL, grouping_clauses(root), (List *) having, &costs,
+						   groups);
+	path->path.rows = ((Path *) linitial(grouped->pathlist))->rows;
+	add_path(grouped, &path->path);
+}
+
+void
+add_aggregate_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
+					const GroupPathExtraData *extra)
+{
+	Path *child = input->cheapest_total_path;
+	GroupingShape shape = {0};
+	PathTarget *target;
+	double groups;
+
+	if (!enable_batch_agg || IS_OTHER_REL(grouped) || !(extra->flags & GROUPING_CAN_PARTIAL_AGG) ||
+		grouped->pathlist == NIL ||
+		(child->rows < FEW_ROWS && cost_of_scans(child) < CHEAP_SCAN_COST) ||
+		!wants_node(root, &shape) || !grouping_is_hashable(grouping_clauses(root)))
+		return;
+	target = make_partial_target(root, grouped, extra->havingQual, &shape);
+	if (!can_run(&shape))
+		return;
+
+	groups = estimate_group_count(
+		root, get_sortgrouplist_exprs(grouping_clauses(root), extra->targetList), child->rows);
+	add_finalized(root, grouped, make_path(grouped, child, target, &shape, groups),
+				  extra->havingQual, groups);
+	if (grouped->consider_parallel && input->partial_pathlist != NIL)
+	{
+		Path *partial =
+			make_path(grouped, linitial(input->partial_pathlist), target, &shape, groups);
+		double rows = partial->rows * partial->parallel_workers;
+
+		add_finalized(root, grouped,
+					  (Path *) create_gather_path(root, grouped, partial, target, NULL, &rows),
+					  extra->havingQual, groups);
+	}
+}
