@@ -150,7 +150,7 @@ add_to_states(const AggregateNode *node, Vector **vectors, char **rooms, int cou
 
 	for (const NodeState *state = node->states; state < node->states + node->nstates; state++)
 	{
-		Vector *args[3];
+		Vector *args[MAX_BATCH_ARGS];
 
 		for (int n = 0; n < list_length(state->arguments); n++)
 			args[n] = vectors[list_nth_int(state->arguments, n)];

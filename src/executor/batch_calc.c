@@ -19,7 +19,7 @@ typedef struct CalcInRoom
 static pg_attribute_always_inline void
 read_row(CalcRow *row, RowShape shape, Vector **args, int number, bool has_nulls)
 {
-	NullableDatum given[3];
+	NullableDatum given[MAX_BATCH_ARGS];
 	int count = 1 + OidIsValid(shape.at_type) + OidIsValid(shape.seq_type);
 
 	for (int n = 0; n < count; n++)

@@ -136,11 +136,17 @@ any_add(const BatchState *state, Vector **args, char *const *rooms, int count)
 
 	for (int i = 0; i < count; i++)
 	{
+		Datum values[MAX_BATCH_ARGS];
+		bool nulls[MAX_BATCH_ARGS];
+
 		if (args[0]->nulls[i])
 			continue;
 		for (int n = 0; n < transition->nargs; n++)
-			transition->args[n] = (NullableDatum){args[n]->values[i], args[n]->nulls[i]};
-		transition_add(transition, state_in_room(TransitionState, state, rooms[i]));
+		{
+			values[n] = args[n]->values[i];
+			nulls[n] = args[n]->nulls[i];
+		}
+		transition_add(transition, state_in_room(TransitionState, state, rooms[i]), values, nulls);
 		limit_garbage();
 	}
 }

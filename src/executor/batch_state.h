@@ -16,6 +16,8 @@
 #include "executor/word.h"
 #include "rollup/aggregates.h"
 
+#define MAX_BATCH_ARGS 3
+
 typedef struct BatchState BatchState;
 
 typedef struct BatchOps

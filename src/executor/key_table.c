@@ -165,17 +165,6 @@ read_key(KeyTable *table, int number, const Vector *key, int count)
 }
 
 static inline bool
-keys_are_equal(Datum one, Datum other, int length)
-{
-	const char *first = DatumGetPointer(one);
-	const char *second = DatumGetPointer(other);
-
-	if (length == -1 && VARATT_IS_1B(first) && !VARATT_IS_1B_E(first) && *first == *second)
-		return memcmp(first, second, VARSIZE_1B(first)) == 0;
-	return datum_image_eq(one, other, false, length);
-}
-
-static inline bool
 long_keys_match(const KeyTable *table, const uint64 *entry, Vector **keys, int row)
 {
 	const Datum *kept = (const Datum *) entry + table->nkeys + 1;
@@ -185,7 +174,8 @@ long_keys_match(const KeyTable *table, const uint64 *entry, Vector **keys, int r
 		const FormData_pg_attribute *column = TupleDescAttr(table->columns, n);
 
 		if (!column->attbyval && entry[n] >= LONG_KEY &&
-			!keys_are_equal(*kept, keys[n]->values[row], column->attlen))
+			!have_same_bytes(*kept, keys[n]->values[row], column) &&
+			!datum_image_eq(*kept, keys[n]->values[row], false, column->attlen))
 			return false;
 		kept += !column->attbyval;
 	}

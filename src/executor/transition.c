@@ -112,14 +112,12 @@ transition_create(Expr *call, Oid function, TransitionUse use, MemoryContext con
 
 	*transition = (Transition){
 		list_length(args),
-		NULL,
 		prepare_call(step, expressions[0], list_length(args) + 1, collation, caller),
 		prepare_call(inverse, expressions[1], list_length(args) + 1, collation, caller),
 		prepare_call(finish, expressions[2], nfinish_args, collation, caller),
 		read_initial_value(
 			row, moves ? Anum_pg_aggregate_aggminitval : Anum_pg_aggregate_agginitval, state_type),
 		.context = context};
-	transition->args = &transition->step->args[1];
 	get_typlenbyval(state_type, &transition->length, &transition->by_value);
 	return transition;
 }
@@ -147,13 +145,19 @@ begin_state(const Transition *transition, TransitionState *state)
 	keep_value(transition, state, transition->initial);
 }
 
+/* False if the row is to be skipped. */
 static inline bool
-is_skipped(const Transition *transition)
+set_arguments(const Transition *transition, FunctionCallInfo call, const Datum *values,
+			  const bool *nulls)
 {
-	for (int i = 0; i < transition->nargs && transition->step->flinfo->fn_strict; i++)
-		if (transition->args[i].isnull)
-			return true;
-	return false;
+	bool has_null = false;
+
+	for (int i = 0; i < transition->nargs; i++)
+	{
+		call->args[i + 1].value = values[i];
+		has_null |= call->args[i + 1].isnull = nulls[i];
+	}
+	return !has_null || !call->flinfo->fn_strict;
 }
 
 static inline void
@@ -169,14 +173,15 @@ call_step(const Transition *transition, FunctionCallInfo call, TransitionState *
 }
 
 void
-transition_add(const Transition *transition, TransitionState *state)
+transition_add(const Transition *transition, TransitionState *state, const Datum *values,
+			   const bool *nulls)
 {
 	if (unlikely(!state->is_begun))
 		begin_state(transition, state);
-	if (is_skipped(transition))
+	if (!set_arguments(transition, transition->step, values, nulls))
 		return;
 	if (unlikely(state->isnull) && transition->step->flinfo->fn_strict)
-		keep_value(transition, state, transition->args[0]);
+		keep_value(transition, state, transition->step->args[1]);
 	else
 		call_step(transition, transition->step, state);
 	state->count++;
@@ -184,17 +189,16 @@ transition_add(const Transition *transition, TransitionState *state)
 
 /* A strict function has no state for no rows, but the one that it began with. */
 void
-transition_remove(const Transition *transition, TransitionState *state)
+transition_remove(const Transition *transition, TransitionState *state, const Datum *values,
+				  const bool *nulls)
 {
-	if (is_skipped(transition))
+	if (!set_arguments(transition, transition->inverse, values, nulls))
 		return;
 	if (--state->count == 0 && transition->step->flinfo->fn_strict)
 	{
 		keep_value(transition, state, transition->initial);
 		return;
 	}
-	for (int i = 0; i < transition->nargs; i++)
-		transition->inverse->args[i + 1] = transition->args[i];
 	call_step(transition, transition->inverse, state);
 	if (unlikely(state->isnull))
 		elog(ERROR, "a moving aggregate could not remove a row");

@@ -27,7 +27,6 @@ typedef struct TransitionState
 typedef struct Transition
 {
 	int nargs;
-	NullableDatum *args; /* for the caller to fill, before a row is added or removed */
 
 	/* private */
 	FunctionCallInfo step;
@@ -45,8 +44,10 @@ extern Transition *transition_create(Expr *call, Oid function, TransitionUse use
 									 MemoryContext context);
 
 /* Garbage is left in the current memory context. */
-extern void transition_add(const Transition *transition, TransitionState *state);
-extern void transition_remove(const Transition *transition, TransitionState *state);
+extern void transition_add(const Transition *transition, TransitionState *state,
+						   const Datum *values, const bool *nulls);
+extern void transition_remove(const Transition *transition, TransitionState *state,
+							  const Datum *values, const bool *nulls);
 extern NullableDatum transition_result(const Transition *transition, TransitionState *state);
 
 #endif /* COMBINE_CALC_TRANSITION_H */

@@ -8,6 +8,8 @@
 #include "access/htup_details.h"
 #include "executor/tuptable.h"
 
+#include "compat.h"
+
 #define BATCH_ROWS MaxHeapTuplesPerPage
 
 /* A batch ends early once its rows' own values take this much. */
@@ -34,6 +36,21 @@ vector_set(Vector *vector, int row, Datum value, bool isnull)
 	vector->values[row] = value;
 	vector->nulls[row] = isnull;
 	vector->has_nulls |= isnull;
+}
+
+/* If so they are equal.  If not, they may still be. */
+static inline bool
+have_same_bytes(Datum one, Datum other, const FormData_pg_attribute *column)
+{
+	const char *first = DatumGetPointer(one);
+	const char *second = DatumGetPointer(other);
+
+	if (column->attbyval)
+		return one == other;
+	if (column->attlen == -1)
+		return VARSIZE_ANY(first) == VARSIZE_ANY(second) && !VARATT_IS_EXTERNAL(first) &&
+			   memcmp(first, second, VARSIZE_ANY(first)) == 0;
+	return column->attlen > 0 && memcmp(first, second, column->attlen) == 0;
 }
 
 /* Copies of chosen columns of rows that come one at a time. */

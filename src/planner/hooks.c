@@ -21,8 +21,10 @@
 #include "utils/selfuncs.h"
 
 #include "executor/aggregate_node.h"
+#include "executor/frame_node.h"
 #include "planner/accelerate.h"
 #include "planner/aggregate_path.h"
+#include "planner/frame_plan.h"
 #include "planner/hooks.h"
 #include "planner/use_totals.h"
 #include "settings.h"
@@ -42,7 +44,12 @@ static object_access_hook_type next_object_access;
 static PlannedStmt *
 plan_as_it_stands(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	return (next_planner ? next_planner : standard_planner)(query, text, options, parameters);
+	PlannedStmt *plan =
+		(next_planner ? next_planner : standard_planner)(query, text, options, parameters);
+
+	if (enable_frame_scan)
+		use_frame_nodes(plan);
+	return plan;
 }
 
 static PlannedStmt *
@@ -138,4 +145,5 @@ hooks_install(void)
 
 	/* A parallel worker finds a node by its name. */
 	RegisterCustomScanMethods(&aggregate_node_methods);
+	RegisterCustomScanMethods(&frame_node_methods);
 }

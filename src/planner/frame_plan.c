@@ -1,0 +1,275 @@
+/*
+ * frame_plan.c
+ *	  Putting CalcFrames into a finished plan.
+ *
+ * It returns the rows of the WindowAgg that it replaces, in the same order, and is never
+ * slower.  So there is nothing for the planner to weigh, and the rest of the plan stands.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "executor/frame.h"
+#include "executor/frame_node.h"
+#include "executor/row_order.h"
+#include "extension.h"
+#include "planner/frame_plan.h"
+#include "rollup/aggregates.h"
+
+typedef struct Calls
+{
+	int ncolumns;
+	List *calls;
+} Calls;
+
+/* With parts of both signs, an interval can put a frame's start after its end. */
+static bool
+has_plain_offset(const WindowAgg *window)
+{
+	const Const *offset = (Const *) window->startOffset;
+	const Interval *span;
+
+	if (!frame_moves(window) || (window->frameOptions & FRAMEOPTION_ROWS))
+		return true;
+	if (exprType(window->startOffset) != INTERVALOID)
+		return window->startInRangeFunc < FirstGenbkiObjectId;
+	if (!IsA(offset, Const) || offset->constisnull)
+		return false;
+	span = DatumGetIntervalP(offset->constvalue);
+	return window->startInRangeFunc < FirstGenbkiObjectId && span->month >= 0 && span->day >= 0 &&
+		   span->time >= 0;
+}
+
+static bool
+has_our_frame(const WindowAgg *window)
+{
+	return (window->frameOptions & FRAMEOPTION_END_CURRENT_ROW) &&
+		   !(window->frameOptions & (FRAMEOPTION_GROUPS | FRAMEOPTION_EXCLUSION)) &&
+		   window->runCondition == NIL && window->plan.qual == NIL && has_plain_offset(window);
+}
+
+/* The child's columns, and the calls, become columns of the scan tuple. */
+static Node *
+refer_to_scan_tuple(Node *node, Calls *found)
+{
+	if (node != NULL && IsA(node, Var))
+	{
+		Var *column = copyObject((Var *) node);
+
+		column->varno = INDEX_VAR;
+		return (Node *) column;
+	}
+	if (node != NULL && IsA(node, WindowFunc))
+	{
+		int number = 0;
+
+		found->calls = list_append_unique(found->calls, node);
+		while (!equal(list_nth(found->calls, number), node))
+			number++;
+		return (Node *) makeVar(INDEX_VAR, (AttrNumber) (found->ncolumns + number + 1),
+								exprType(node), -1, exprCollation(node), 0);
+	}
+	return expression_tree_mutator(node, refer_to_scan_tuple, found);
+}
+
+/*
+ * InvalidOid if it cannot run.  The built-ins start again where they cannot take a row
+ * away.  Ours give the same results without that, but for the sum of floats.
+ */
+static Oid
+function_to_run(const WindowFunc *call, KnownAggregate known, bool moves)
+{
+	Oid type = call->args != NIL ? getBaseType(exprType(linitial(call->args))) : InvalidOid;
+	bool is_extreme = known.kind == AGGREGATE_MIN || known.kind == AGGREGATE_MAX;
+
+	if (!call->winagg || contain_volatile_functions((Node *) call) ||
+		contain_subplans((Node *) call) ||
+		(!known.is_ours && (call->winfnoid >= FirstGenbkiObjectId || known.kind < AGGREGATE_COUNT ||
+							known.kind > AGGREGATE_MAX)))
+		return InvalidOid;
+	if (!moves)
+		return call->winfnoid;
+	if (!known.is_ours && is_extreme)
+		return extension_find_function(known.kind == AGGREGATE_MIN ? "sliding_min" : "sliding_max",
+									   1, (Oid[]){ANYCOMPATIBLEOID});
+	if (!known.is_ours && known.kind != AGGREGATE_COUNT && type == NUMERICOID)
+		return extension_find_function(known.kind == AGGREGATE_SUM ? "sliding_sum" : "sliding_avg",
+									   1, &type);
+	return OidIsValid(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggminvtransfn,
+									  ObjectIdGetDatum(call->winfnoid)))
+			   ? call->winfnoid
+			   : InvalidOid;
+}
+
+/* NIL unless all can run, and one is ours. */
+static List *
+functions_to_run(const List *calls, bool moves)
+{
+	List *functions = NIL;
+	bool has_ours = false;
+	ListCell *cell;
+
+	foreach(cell, calls)
+	{
+		KnownAggregate known = aggregate_identify(lfirst_node(WindowFunc, cell)->winfnoid);
+
+		functions = lappend_oid(functions, function_to_run(lfirst(cell), known, moves));
+		has_ours |= known.is_ours;
+	}
+	return has_ours && !list_member_oid(functions, InvalidOid) ? functions : NIL;
+}
+
+static bool
+calls_an_extension(Node *node, void *unused)
+{
+	return node != NULL &&
+		   ((IsA(node, WindowFunc) && ((WindowFunc *) node)->winfnoid >= FirstNormalObjectId) ||
+			expression_tree_walker(node, calls_an_extension, NULL));
+}
+
+/* A key that is not a word has its values ranked, which pays only where they repeat. */
+static bool
+suits_our_sort(const Sort *sort, const Plan *rows, const WindowAgg *window)
+{
+	for (int i = 0; i < sort->numCols; i++)
+	{
+		bool is_partition_key = false;
+
+		for (int n = 0; n < window->partNumCols; n++)
+			is_partition_key |= window->partColIdx[n] == sort->sortColIdx[i];
+		if (!is_partition_key &&
+			order_word_kind(exprType((Node *) list_nth_node(TargetEntry, rows->targetlist,
+															sort->sortColIdx[i] - 1)
+										 ->expr),
+							sort->sortOperators[i]) == WORD_NONE)
+			return false;
+	}
+	return true;
+}
+
+/* The workers still scan, but no longer sort. */
+static Plan *
+gather_unsorted(const GatherMerge *merge)
+{
+	Gather *gather = palloc(sizeof(Gather));
+
+	*gather = (Gather){merge->plan, merge->num_workers, merge->rescan_param,
+					   .initParam = merge->initParam};
+	NodeSetTag(gather, T_Gather);
+	outerPlan(gather) = outerPlan(outerPlan(merge));
+	return &gather->plan;
+}
+
+/* Returns its keys, if the node is to do the sort below it. */
+static Sort *
+take_over_sort(Plan *node, const WindowAgg *window)
+{
+	Plan *child = outerPlan(node);
+	const GatherMerge *merge = IsA(child, GatherMerge) ? (GatherMerge *) child : NULL;
+	const Plan *sort = merge != NULL ? outerPlan(merge) : child;
+	Sort *keys = makeNode(Sort);
+
+	if (!IsA(sort, Sort) || sort->initPlan != NIL)
+		return NULL;
+	*keys = *(const Sort *) sort;
+	keys->plan = (Plan){T_Sort};
+	if (merge != NULL)
+		*keys = (Sort){keys->plan,			 merge->numCols,	merge->sortColIdx,
+					   merge->sortOperators, merge->collations, merge->nullsFirst};
+	if (!suits_our_sort(keys, child, window))
+		return NULL;
+	outerPlan(node) = merge != NULL ? gather_unsorted(merge) : outerPlan(sort);
+	return keys;
+}
+
+static List *
+append_entry(List *entries, void *expr)
+{
+	return lappend(entries,
+				   makeTargetEntry(expr, (AttrNumber) (list_length(entries) + 1), NULL, false));
+}
+
+static Plan *
+replace_window(WindowAgg *window)
+{
+	Calls found = {list_length(outerPlan(window)->targetlist)};
+	CustomScan *node;
+	List *targets;
+	List *functions;
+	ListCell *cell;
+
+	if (!calls_an_extension((Node *) window->plan.targetlist, NULL) || !has_our_frame(window))
+		return &window->plan;
+	targets = (List *) refer_to_scan_tuple((Node *) window->plan.targetlist, &found);
+	if ((functions = functions_to_run(found.calls, frame_moves(window))) == NIL)
+		return &window->plan;
+
+	node = makeNode(CustomScan);
+	node->scan.plan = window->plan;
+	NodeSetTag(node, T_CustomScan);
+	node->scan.plan.targetlist = targets;
+	node->methods = &frame_node_methods;
+	foreach(cell, outerPlan(node)->targetlist)
+		node->custom_scan_tlist =
+			append_entry(node->custom_scan_tlist, makeVarFromTargetEntry(OUTER_VAR, lfirst(cell)));
+	window->plan = (Plan){T_WindowAgg};
+	foreach(cell, found.calls)
+	{
+		const WindowFunc *call = lfirst(cell);
+
+		/* EXPLAIN can show a WindowFunc only under a WindowAgg. */
+		node->custom_scan_tlist =
+			append_entry(node->custom_scan_tlist,
+						 makeFuncExpr(call->winfnoid, call->wintype, call->args, call->wincollid,
+									  call->inputcollid, COERCE_EXPLICIT_CALL));
+		window->plan.targetlist =
+			append_entry(window->plan.targetlist,
+						 expression_tree_mutator(lfirst(cell), refer_to_scan_tuple, &found));
+	}
+	node->custom_private = list_make3(window, functions, take_over_sort(&node->scan.plan, window));
+	return &node->scan.plan;
+}
+
+static void replace_in_list(List *plans);
+
+static Plan *
+replace_in_plan(Plan *plan)
+{
+	if (plan == NULL)
+		return NULL;
+	check_stack_depth();
+	plan->lefttree = replace_in_plan(plan->lefttree);
+	plan->righttree = replace_in_plan(plan->righttree);
+	if (IsA(plan, SubqueryScan))
+		((SubqueryScan *) plan)->subplan = replace_in_plan(((SubqueryScan *) plan)->subplan);
+	else if (IsA(plan, Append))
+		replace_in_list(((Append *) plan)->appendplans);
+	else if (IsA(plan, MergeAppend))
+		replace_in_list(((MergeAppend *) plan)->mergeplans);
+	return IsA(plan, WindowAgg) ? replace_window((WindowAgg *) plan) : plan;
+}
+
+static void
+replace_in_list(List *plans)
+{
+	ListCell *cell;
+
+	foreach(cell, plans)
+		lfirst(cell) = replace_in_plan(lfirst(cell));
+}
+
+void
+use_frame_nodes(PlannedStmt *statement)
+{
+	statement->planTree = replace_in_plan(statement->planTree);
+	replace_in_list(statement->subplans);
+}
