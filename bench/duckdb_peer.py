@@ -1,18 +1,40 @@
-"""Prints the seconds of each query in DuckDB, on one thread: duckdb_peer.py SETUP QUERY..."""
+"""DuckDB on one thread, in a process of the Python that DUCKDB_PYTHON names."""
 
 import importlib
-import statistics
+import os
+import subprocess
 import sys
-import timeit
+import time
 
 
-def main() -> None:
+class DuckDB:
+    """One in-memory database. Without DUCKDB_PYTHON, every time is NaN."""
+
+    def __init__(self) -> None:
+        python = os.environ.get("DUCKDB_PYTHON")
+        self._process = subprocess.Popen([python, __file__], stdin=subprocess.PIPE,
+                                         stdout=subprocess.PIPE, text=True) if python else None
+
+    def seconds(self, sql: str) -> float:
+        if self._process is None:
+            return float("nan")
+        assert self._process.stdin and self._process.stdout
+        print(" ".join(sql.split()), file=self._process.stdin, flush=True)
+        return float(self._process.stdout.readline())
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.communicate()
+
+
+def serve() -> None:
     connection = importlib.import_module("duckdb").connect(config={"threads": 1})
-    connection.execute(sys.argv[1])
-    for query in sys.argv[2:]:
-        times = timeit.repeat(lambda: connection.execute(query).fetchall(), number=1, repeat=3)
-        print(statistics.median(times))
+    connection.execute("SET enable_progress_bar = false")
+    for sql in sys.stdin:
+        start = time.perf_counter()
+        connection.execute(sql).fetchall()
+        print(time.perf_counter() - start, flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    serve()

@@ -1,12 +1,16 @@
 """Times queries in interleaved rounds, and prints each as a ratio to a baseline."""
 
+import math
 import re
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
 END_OF_REPLY = "-- end of reply --"
 
 
@@ -93,8 +97,10 @@ def report(label: str, figure: float, unit: str = "x", note: str = "",
            at_most: float | None = None, at_least: float | None = None) -> None:
     """Prints a figure, and whether it meets its target if it has one."""
     verdict = ""
-    if at_most is not None:
+    if math.isnan(figure):
+        verdict = "not measured"
+    elif at_most is not None:
         verdict = f"at most {at_most:g}: {'met' if figure <= at_most else 'MISSED'}"
-    if at_least is not None:
+    elif at_least is not None:
         verdict = f"at least {at_least:g}: {'met' if figure >= at_least else 'MISSED'}"
     print(f"  {label:<64} {figure:>9.2f} {unit:<3} {verdict:<22} {note}".rstrip(), flush=True)

@@ -42,6 +42,21 @@ install_packages() {
     "$ROOT/test/need-packages" "${packages[@]}"
 }
 
+# conda_program NAME PACKAGE PROGRAM: prints its path, and installs it from conda-forge if need be.
+conda_program() {
+    local cache=${XDG_CACHE_HOME:-$HOME/.cache} prefix
+
+    # Root's own cache folder is closed to the user that the server then runs as.
+    ((EUID != 0)) || cache=/var/cache
+    prefix=${SERVERS:-$cache/combine_calc}/$1
+    if [[ ! -x $prefix/bin/$3 ]]; then
+        echo "Installing $2 from conda-forge in $prefix" >&2
+        micromamba create --yes --quiet --prefix "$prefix" \
+            --override-channels --channel conda-forge "$2" >&2 || return
+    fi
+    echo "$prefix/bin/$3"
+}
+
 remove_scratch() {
     local pidfile
     trap '' INT TERM HUP

@@ -1,14 +1,8 @@
-"""Moving aggregates against the executor's own cost, the built-in min, and DuckDB."""
-
-import os
-import subprocess
-from pathlib import Path
+"""Moving aggregates against the executor's own cost, and the built-in min."""
 
 import chart
-from harness import Session, heading, peak_megabytes, report
+from harness import BUILD, Session, heading, peak_megabytes, report
 
-BENCH = Path(__file__).parent.parent
-CHART = BENCH.parent / "build" / "sliding.svg"
 FRAMES = (10, 1_000, 100_000)
 SHAPES = {"random": "random() * 1000", "rising": "n * 0.37", "falling": "n * -0.37"}
 FLOOR = "sum(whole)"
@@ -70,8 +64,8 @@ def against_frame_size(session: Session) -> None:
     for call in STATES:
         report(f"{call}: frame of 100,000, to 10", lines[call][100_000] / lines[call][10],
                note=f"{lines[call][1_000] / lines[FLOOR][1_000]:.2f} x {FLOOR} at 1,000")
-    CHART.write_text(chart.draw(f"Time for {rows:,} rows", "rows in the frame", lines))
-    print(f"  The chart is in {CHART.relative_to(BENCH.parent)}.")
+    (BUILD / "sliding.svg").write_text(
+        chart.draw_lines(f"Time for {rows:,} rows", "rows in the frame", lines))
 
 
 def memory(session: Session, quick: bool) -> None:
@@ -87,32 +81,12 @@ def memory(session: Session, quick: bool) -> None:
            "MB")
 
 
-def against_duckdb(session: Session) -> None:
-    heading("2M random rows, to DuckDB on one thread")
-    python = os.environ.get("DUCKDB_PYTHON")
-    if not python:
-        print("  Skipped: set DUCKDB_PYTHON to a Python that has the duckdb module.")
-        return
-    query = series(2_000_000, "random")
-    load(session, query)
-    cases = [(call, frame) for call in ("min(v)", "sum(v)") for frame in FRAMES]
-    theirs = subprocess.run(
-        [python, str(BENCH / "duckdb_peer.py"), f"CREATE TABLE series AS {query}",
-         *(moving(call, frame) for call, frame in cases)],
-        capture_output=True, text=True, check=True).stdout.split()
-    for (call, frame), seconds in zip(cases, theirs, strict=True):
-        ours = session.compare({call: moving(f"sliding_{call}", frame)}, rounds=3)[call]
-        report(f"sliding_{call}, frame of {frame:,}", ours / float(seconds),
-               note=f"{ours:.2f} s to {float(seconds):.2f} s")
-
-
 def run(quick: bool) -> None:
     session = Session()
-    session.run("SET work_mem = '64MB'")
+    session.run("SET work_mem = '64MB'; SET combine_calc.enable_frame_scan = off")
     for rows in (200_000,) if quick else (200_000, 2_000_000):
         against_executor(session, rows)
     against_frame_size(session)
     memory(session, quick)
-    against_duckdb(session)
     session.run("DROP TABLE series")
     session.close()

@@ -180,14 +180,22 @@ calc_holds_only(const Calc *calc, uint8 tag)
 	return tag <= VALUE_FLOAT && tags == tag * 0x01010101U;
 }
 
-/* For a calc that holds only such words.  With no keys, the newcomer is later. */
-static pg_attribute_always_inline void
-calc_offer_low_words(Calc *calc, int64 min, int64 first, CalcKey key)
+/* Is one (key, word) before the other? */
+static pg_attribute_always_inline bool
+calc_word_precedes(CalcKey key, int64 word, CalcKey other_key, int64 other_word)
 {
-	int order = calc->keyed_by == 0 ? 1 : calc_key_compare(key, calc->first_key);
+	if (likely(key.at != other_key.at))
+		return key.at < other_key.at;
+	return key.seq != other_key.seq ? key.seq < other_key.seq : word < other_word;
+}
 
+/* For a calc that holds only such words, and is keyed so.  With no keys, the newcomer is later. */
+static pg_attribute_always_inline void
+calc_offer_low_words(Calc *calc, uint8 keyed_by, int64 min, int64 first, CalcKey key)
+{
 	calc->slots[SLOT_MIN].word = Min(calc->slots[SLOT_MIN].word, min);
-	if (order < 0 || (order == 0 && first < calc->slots[SLOT_FIRST].word))
+	if (keyed_by != 0 &&
+		calc_word_precedes(key, first, calc->first_key, calc->slots[SLOT_FIRST].word))
 	{
 		calc->first_key = key;
 		calc->slots[SLOT_FIRST].word = first;
@@ -195,16 +203,29 @@ calc_offer_low_words(Calc *calc, int64 min, int64 first, CalcKey key)
 }
 
 static pg_attribute_always_inline void
-calc_offer_high_words(Calc *calc, int64 max, int64 last, CalcKey key)
+calc_offer_high_words(Calc *calc, uint8 keyed_by, int64 max, int64 last, CalcKey key)
 {
-	int order = calc->keyed_by == 0 ? 1 : calc_key_compare(key, calc->last_key);
-
 	calc->slots[SLOT_MAX].word = Max(calc->slots[SLOT_MAX].word, max);
-	if (order > 0 || (order == 0 && last > calc->slots[SLOT_LAST].word))
+	if (keyed_by == 0 || calc_word_precedes(calc->last_key, calc->slots[SLOT_LAST].word, key, last))
 	{
 		calc->last_key = key;
 		calc->slots[SLOT_LAST].word = last;
 	}
+}
+
+/* Has it a count and a sum, and is it keyed so?  One comparison tells. */
+static inline bool
+calc_is_summed_by(const Calc *calc, uint8 keyed_by)
+{
+	union
+	{
+		uint8 bytes[4];
+		uint32 word;
+	} wanted = {{0, keyed_by, true, true}}, mask = {{0, 0xFF, 0xFF, 0xFF}}, held;
+
+	StaticAssertStmt(offsetof(Calc, has_sum) == offsetof(Calc, kind) + 3, "flags are side by side");
+	memcpy(&held, (const char *) calc + offsetof(Calc, kind), sizeof(held));
+	return (held.word & mask.word) == wanted.word;
 }
 
 /*
@@ -217,10 +238,11 @@ calc_add_basic_quickly(Calc *calc, const CalcRow *row)
 {
 	CalcValue value = row->value;
 	int128 sum;
+	int64 count;
 
 	if (unlikely(!row->summed || row->key_is_null || !calc_holds_only(calc, value.tag) ||
-				 calc->keyed_by != row->keyed_by || !calc->has_sum || !calc->has_count ||
-				 calc->count == PG_INT64_MAX))
+				 !calc_is_summed_by(calc, row->keyed_by) ||
+				 __builtin_add_overflow(calc->count, 1, &count)))
 		return false;
 
 	if (value.tag == VALUE_FLOAT)
@@ -234,9 +256,9 @@ calc_add_basic_quickly(Calc *calc, const CalcRow *row)
 	else
 		return false;
 
-	calc->count++;
-	calc_offer_low_words(calc, value.word, value.word, row->key);
-	calc_offer_high_words(calc, value.word, value.word, row->key);
+	calc->count = count;
+	calc_offer_low_words(calc, row->keyed_by, value.word, value.word, row->key);
+	calc_offer_high_words(calc, row->keyed_by, value.word, value.word, row->key);
 	return true;
 }
 
@@ -267,10 +289,10 @@ calc_merge_quickly(Calc *calc, const Calc *later)
 		return false;
 
 	calc->count = count;
-	calc_offer_low_words(calc, later->slots[SLOT_MIN].word, later->slots[SLOT_FIRST].word,
-						 later->first_key);
-	calc_offer_high_words(calc, later->slots[SLOT_MAX].word, later->slots[SLOT_LAST].word,
-						  later->last_key);
+	calc_offer_low_words(calc, calc->keyed_by, later->slots[SLOT_MIN].word,
+						 later->slots[SLOT_FIRST].word, later->first_key);
+	calc_offer_high_words(calc, calc->keyed_by, later->slots[SLOT_MAX].word,
+						  later->slots[SLOT_LAST].word, later->last_key);
 	return true;
 }
 

@@ -58,18 +58,25 @@ float_term(double number)
  */
 extern bool float_head_add(int128 *head, int16 *scale, int128 term_digits, int term_scale);
 
-/* As float_head_add() for a double, but gives up unless it is finite and the scale can stay. */
+/* As float_head_add() for a double, but gives up unless it is normal and the scale can stay. */
 static inline bool
 float_head_add_quickly(int128 *head, int16 scale, double number)
 {
-	FloatTerm term = float_term(number);
-	unsigned shift = term.scale - scale;
+	int64 bits;
+	unsigned exponent;
+	unsigned shift;
 	int128 sum;
 
-	if (unlikely(shift > 62 || term.scale == FLOAT_SPECIAL_SCALE))
+	memcpy(&bits, &number, sizeof(bits));
+	exponent = ((unsigned) (bits >> 52) & 0x7FF) - 1;
+	shift = exponent + FLOAT_MIN_SCALE - scale;
+	if (unlikely(shift > 62) || unlikely(exponent >= 0x7FE))
 		return number == 0;
 	if (unlikely(__builtin_add_overflow(
-			*head, (int128) (int64) term.digits * (INT64CONST(1) << shift), &sum)))
+			*head,
+			(int128) ((bits & ((INT64CONST(1) << 52) - 1)) | INT64CONST(1) << 52) *
+				(int64) ((uint64) (bits >> 63 | 1) << shift),
+			&sum)))
 		return false;
 	*head = sum;
 	return true;

@@ -144,18 +144,18 @@ spill_rows(AggregateNode *node, Vector **vectors, char **rooms, int count)
 }
 
 static void
-add_to_states(const AggregateNode *node, Vector **vectors, char **rooms, int count)
+add_to_states(const AggregateNode *node, Batch batch, char **rooms)
 {
 	MemoryContext caller = MemoryContextSwitchTo(node->garbage);
 
 	for (const NodeState *state = node->states; state < node->states + node->nstates; state++)
 	{
-		Vector *args[MAX_BATCH_ARGS];
+		Vector *args[MAX_BATCH_ARGS] = {0};
 
 		for (int n = 0; n < list_length(state->arguments); n++)
-			args[n] = vectors[list_nth_int(state->arguments, n)];
+			args[n] = batch.vectors[list_nth_int(state->arguments, n)];
 		if (state->same_as < 0)
-			state->state.ops->add(&state->state, args, rooms, count);
+			state->state.ops->add(&state->state, (Batch){batch.count, args, batch.upcoming}, rooms);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(node->garbage);
@@ -176,27 +176,27 @@ static void
 fill_groups(AggregateNode *node)
 {
 	char *rooms[BATCH_ROWS];
-	Vector **vectors;
-	int count;
+	Batch batch;
 
 	MemoryContextReset(node->groups_context);
 	node->groups = key_table_create(node->inputs, node->nkeys, node->room, node->groups_context);
 	node->next_group = node->rows_in_groups = 0;
 	node->is_full = false;
-	while ((count = node->reads_file ? row_spill_read(node->spill, &vectors)
-									 : input_next(node->input, &vectors)) > 0)
+	while (
+		(batch = node->reads_file ? row_spill_read(node->spill) : input_next(node->input)).count >
+		0)
 	{
 		bool was_full = node->is_full;
 
 		/* It leaves room for the files. */
-		if (key_table_find(node->groups, vectors, count,
+		if (key_table_find(node->groups, batch.vectors, batch.count,
 						   node->is_full ? 0 : node->limit - node->limit / 8, rooms) > 0)
 		{
 			node->is_full = true;
-			count = spill_rows(node, vectors, rooms, count);
+			batch.count = spill_rows(node, batch.vectors, rooms, batch.count);
 		}
-		add_to_states(node, vectors, rooms, count);
-		node->rows_in_groups += count;
+		add_to_states(node, batch, rooms);
+		node->rows_in_groups += batch.count;
 		node->peak_bytes = Max(node->peak_bytes, node->groups_context->mem_allocated);
 		if (unlikely(should_restart(node, node->is_full && !was_full)))
 		{

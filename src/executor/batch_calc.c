@@ -17,7 +17,7 @@ typedef struct CalcInRoom
 } CalcInRoom;
 
 static pg_attribute_always_inline void
-read_row(CalcRow *row, RowShape shape, Vector **args, int number, bool has_nulls)
+read_row(CalcRow *row, RowShape shape, Vector *const *args, int number, bool has_nulls)
 {
 	NullableDatum given[MAX_BATCH_ARGS];
 	int count = 1 + OidIsValid(shape.at_type) + OidIsValid(shape.seq_type);
@@ -62,67 +62,68 @@ add_any_row_with_stats(const BatchState *state, char *room, Vector **args, int n
 }
 
 static pg_attribute_always_inline void
-add_rows(const BatchState *state, RowShape shape, bool has_nulls, bool has_stats, Vector **args,
-		 char *const *rooms, int count)
+add_rows(const BatchState *state, RowShape shape, bool has_nulls, bool has_stats, Batch args,
+		 char *const *rooms)
 {
 	Size offset = state->offset;
+	Vector *const columns[] = {args.vectors[0], args.vectors[1], args.vectors[2]};
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		Calc *calc = has_stats ? *(Calc **) (rooms[i] + offset) : (Calc *) (rooms[i] + offset);
 		CalcRow row;
 
-		if (has_nulls && args[0]->nulls[i])
+		prefetch_line(args.upcoming, i);
+		if (has_nulls && columns[0]->nulls[i])
 			continue;
-		read_row(&row, shape, args, i, has_nulls);
+		read_row(&row, shape, columns, i, has_nulls);
 		if (!has_stats && unlikely(!calc_add_basic_quickly(calc, &row)))
-			add_any_row(state, rooms[i], args, i);
+			add_any_row(state, rooms[i], args.vectors, i);
 		else if (has_stats && unlikely(calc == NULL || !calc_add_basic_quickly(calc, &row)))
-			add_any_row_with_stats(state, rooms[i], args, i);
+			add_any_row_with_stats(state, rooms[i], args.vectors, i);
 		else if (has_stats && unlikely(!stats_add_quickly(calc, row.value)))
 			calc_keep((Calc **) (rooms[i] + offset), stats_add_for_good(calc, row.value));
 	}
 }
 
 static pg_attribute_always_inline void
-add_rows_of_type(const BatchState *state, Oid type, bool has_stats, Vector **args,
-				 char *const *rooms, int count)
+add_rows_of_type(const BatchState *state, Oid type, bool has_stats, Batch args, char *const *rooms)
 {
 	RowShape shape = state->shape;
 
 	if (shape.at_type == DATEOID || !OidIsValid(shape.at_type) || OidIsValid(shape.seq_type))
 		add_rows(state, (RowShape){type, shape.at_type, shape.seq_type}, true, has_stats, args,
-				 rooms, count);
-	else if (args[0]->has_nulls || args[1]->has_nulls)
-		add_rows(state, (RowShape){type, TIMESTAMPTZOID}, true, has_stats, args, rooms, count);
+				 rooms);
+	else if (args.vectors[0]->has_nulls || args.vectors[1]->has_nulls)
+		add_rows(state, (RowShape){type, TIMESTAMPTZOID}, true, has_stats, args, rooms);
 	else
-		add_rows(state, (RowShape){type, TIMESTAMPTZOID}, false, has_stats, args, rooms, count);
+		add_rows(state, (RowShape){type, TIMESTAMPTZOID}, false, has_stats, args, rooms);
 }
 
 /* The datum of a narrower integer is sign-extended. */
 static pg_attribute_always_inline void
-add_batch(const BatchState *state, bool has_stats, Vector **args, char *const *rooms, int count)
+add_batch(const BatchState *state, bool has_stats, Batch args, char *const *rooms)
 {
 	if (state->shape.value_type == FLOAT8OID)
-		add_rows_of_type(state, FLOAT8OID, has_stats, args, rooms, count);
+		add_rows_of_type(state, FLOAT8OID, has_stats, args, rooms);
 	else if (state->shape.value_type == NUMERICOID)
-		add_rows_of_type(state, NUMERICOID, has_stats, args, rooms, count);
+		add_rows_of_type(state, NUMERICOID, has_stats, args, rooms);
 	else if (state->shape.value_type == FLOAT4OID)
-		add_rows_of_type(state, FLOAT4OID, has_stats, args, rooms, count);
+		add_rows_of_type(state, FLOAT4OID, has_stats, args, rooms);
 	else
-		add_rows_of_type(state, INT8OID, has_stats, args, rooms, count);
+		add_rows_of_type(state, INT8OID, has_stats, args, rooms);
 }
 
 static void
-basic_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+basic_add(const BatchState *state, Batch args, char *const *rooms)
 {
-	add_batch(state, false, args, rooms, count);
+	add_batch(state, false, args, rooms);
 }
 
 static void
-stats_add_batch(const BatchState *state, Vector **args, char *const *rooms, int count)
+stats_add_batch(const BatchState *state, Batch args, char *const *rooms)
 {
-	add_batch(state, true, args, rooms, count);
+	add_batch(state, true, args, rooms);
 }
 
 static NullableDatum

@@ -27,16 +27,17 @@ typedef struct NumericExtreme
 
 /* count(*) has no argument. */
 static void
-count_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+count_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	Size offset = state->offset;
+	const Vector *values =
+		OidIsValid(state->shape.value_type) && args.vectors[0]->has_nulls ? args.vectors[0] : NULL;
 
-	if (state->shape.value_type == InvalidOid || !args[0]->has_nulls)
-		for (int i = 0; i < count; i++)
-			++*(int64 *) (rooms[i] + offset);
-	else
-		for (int i = 0; i < count; i++)
-			*(int64 *) (rooms[i] + offset) += !args[0]->nulls[i];
+	for (int i = 0; i < args.count; i++)
+	{
+		prefetch_line(args.upcoming, i);
+		*(int64 *) (rooms[i] + offset) += values == NULL || !values->nulls[i];
+	}
 }
 
 static NullableDatum
@@ -47,33 +48,33 @@ count_partial(const BatchState *state, void *place)
 
 /* Among equals the later wins, as in the built-ins.  A max has its words inverted. */
 static pg_attribute_always_inline void
-offer_words(const BatchState *state, WordKind kind, const Vector *values, char *const *rooms,
-			int count)
+offer_words(const BatchState *state, WordKind kind, Batch args, char *const *rooms)
 {
 	int64 inversion = state->aggregate.kind == AGGREGATE_MAX ? -1 : 0;
 	Size offset = state->offset;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		WordExtreme *extreme = (WordExtreme *) (rooms[i] + offset);
-		int64 word = word_of(kind, values->values[i]) ^ inversion;
+		int64 word = word_of(kind, args.vectors[0]->values[i]) ^ inversion;
 
-		if ((word <= extreme->word || !extreme->has_value) && !values->nulls[i])
-			*extreme = (WordExtreme){word, values->values[i], true};
+		prefetch_line(args.upcoming, i);
+		if ((word <= extreme->word || !extreme->has_value) && !args.vectors[0]->nulls[i])
+			*extreme = (WordExtreme){word, args.vectors[0]->values[i], true};
 	}
 }
 
 static void
-word_extreme_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+word_extreme_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	WordKind kind = word_kind(state->shape.value_type);
 
 	if (kind == WORD_INTEGER)
-		offer_words(state, WORD_INTEGER, args[0], rooms, count);
+		offer_words(state, WORD_INTEGER, args, rooms);
 	else if (kind == WORD_FLOAT8)
-		offer_words(state, WORD_FLOAT8, args[0], rooms, count);
+		offer_words(state, WORD_FLOAT8, args, rooms);
 	else
-		offer_words(state, WORD_FLOAT4, args[0], rooms, count);
+		offer_words(state, WORD_FLOAT4, args, rooms);
 }
 
 static NullableDatum
@@ -100,18 +101,19 @@ offer_any_numeric(const BatchState *state, NumericExtreme *extreme, CalcValue va
 }
 
 static void
-numeric_extreme_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+numeric_extreme_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	int64 inversion = state->aggregate.kind == AGGREGATE_MAX ? -1 : 0;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		NumericExtreme *extreme = state_in_room(NumericExtreme, state, rooms[i]);
 		CalcValue value;
 
-		if (args[0]->nulls[i])
+		prefetch_line(args.upcoming, i);
+		if (args.vectors[0]->nulls[i])
 			continue;
-		value = value_from_numeric(args[0]->values[i]);
+		value = value_from_numeric(args.vectors[0]->values[i]);
 		if (unlikely(!extreme->has_value || value.tag != extreme->value.tag ||
 					 tag_has_bytes(value.tag)))
 			offer_any_numeric(state, extreme, value);
@@ -130,21 +132,22 @@ numeric_extreme_partial(const BatchState *state, void *place)
 }
 
 static void
-any_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+any_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	const Transition *transition = state->transition;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		Datum values[MAX_BATCH_ARGS];
 		bool nulls[MAX_BATCH_ARGS];
 
-		if (args[0]->nulls[i])
+		prefetch_line(args.upcoming, i);
+		if (args.vectors[0]->nulls[i])
 			continue;
 		for (int n = 0; n < transition->nargs; n++)
 		{
-			values[n] = args[n]->values[i];
-			nulls[n] = args[n]->nulls[i];
+			values[n] = args.vectors[n]->values[i];
+			nulls[n] = args.vectors[n]->nulls[i];
 		}
 		transition_add(transition, state_in_room(TransitionState, state, rooms[i]), values, nulls);
 		limit_garbage();

@@ -25,7 +25,7 @@ typedef struct BatchOps
 	Size size; /* it starts as zeros */
 
 	/* A row whose first argument is NULL adds nothing.  Garbage is left in the current context. */
-	void (*add)(const BatchState *state, Vector **args, char *const *rooms, int count);
+	void (*add)(const BatchState *state, Batch args, char *const *rooms);
 	NullableDatum (*partial)(const BatchState *state, void *place);
 } BatchOps;
 

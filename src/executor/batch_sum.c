@@ -39,14 +39,15 @@ typedef struct FloatTotal
 #define HUGE_FLOAT 1e100
 
 static void
-small_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+small_add(const BatchState *state, Batch args, char *const *rooms)
 {
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		SmallSum *total = state_in_room(SmallSum, state, rooms[i]);
 
-		total->count += !args[0]->nulls[i];
-		total->sum += args[0]->nulls[i] ? 0 : DatumGetInt64(args[0]->values[i]);
+		prefetch_line(args.upcoming, i);
+		total->count += !args.vectors[0]->nulls[i];
+		total->sum += args.vectors[0]->nulls[i] ? 0 : DatumGetInt64(args.vectors[0]->values[i]);
 	}
 }
 
@@ -77,16 +78,17 @@ add_to_rest(const BatchState *state, ExactSum *total, CalcValue value)
 
 /* 2^63 values of 64 bits cannot overflow 128. */
 static pg_attribute_always_inline void
-add_exact(const BatchState *state, Oid type, const Vector *values, char *const *rooms, int count)
+add_exact(const BatchState *state, Oid type, Batch args, char *const *rooms)
 {
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		ExactSum *total = state_in_room(ExactSum, state, rooms[i]);
 		CalcValue value;
 
-		if (values->nulls[i])
+		prefetch_line(args.upcoming, i);
+		if (args.vectors[0]->nulls[i])
 			continue;
-		value = row_read_value(type, values->values[i]);
+		value = row_read_value(type, args.vectors[0]->values[i]);
 		if (unlikely(total->count++ == 0) && tag_is_decimal(value.tag))
 			total->scale = value.tag;
 		if (likely(value.tag == total->scale))
@@ -97,12 +99,12 @@ add_exact(const BatchState *state, Oid type, const Vector *values, char *const *
 }
 
 static void
-exact_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+exact_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	if (state->shape.value_type == INT8OID)
-		add_exact(state, INT8OID, args[0], rooms, count);
+		add_exact(state, INT8OID, args, rooms);
 	else
-		add_exact(state, NUMERICOID, args[0], rooms, count);
+		add_exact(state, NUMERICOID, args, rooms);
 }
 
 /* numeric_send() has the same four fields and digits, but in 16 bits each. */
@@ -148,15 +150,15 @@ exact_partial(const BatchState *state, void *place)
 }
 
 static pg_attribute_always_inline void
-add_floats(const BatchState *state, bool is_single, const Vector *values, char *const *rooms,
-		   int count)
+add_floats(const BatchState *state, bool is_single, Batch args, char *const *rooms)
 {
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		FloatTotal *total = state_in_room(FloatTotal, state, rooms[i]);
-		Datum value = values->values[i];
+		Datum value = args.vectors[0]->values[i];
 
-		if (values->nulls[i])
+		prefetch_line(args.upcoming, i);
+		if (args.vectors[0]->nulls[i])
 			continue;
 		if (unlikely(total->count == 0))
 			*total = (FloatTotal){1, is_single ? DatumGetFloat4(value) : DatumGetFloat8(value)};
@@ -167,12 +169,12 @@ add_floats(const BatchState *state, bool is_single, const Vector *values, char *
 }
 
 static void
-float_sum_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+float_sum_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	if (state->shape.value_type == FLOAT4OID)
-		add_floats(state, true, args[0], rooms, count);
+		add_floats(state, true, args, rooms);
 	else
-		add_floats(state, false, args[0], rooms, count);
+		add_floats(state, false, args, rooms);
 }
 
 static NullableDatum
@@ -207,17 +209,18 @@ add_huge_to_mean(FloatTotal *total, double value)
 }
 
 static void
-float_mean_add(const BatchState *state, Vector **args, char *const *rooms, int count)
+float_mean_add(const BatchState *state, Batch args, char *const *rooms)
 {
 	bool is_single = state->shape.value_type == FLOAT4OID;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < args.count; i++)
 	{
 		FloatTotal *total = state_in_room(FloatTotal, state, rooms[i]);
-		double value =
-			is_single ? DatumGetFloat4(args[0]->values[i]) : DatumGetFloat8(args[0]->values[i]);
+		double value = is_single ? DatumGetFloat4(args.vectors[0]->values[i])
+								 : DatumGetFloat8(args.vectors[0]->values[i]);
 
-		if (args[0]->nulls[i])
+		prefetch_line(args.upcoming, i);
+		if (args.vectors[0]->nulls[i])
 			continue;
 		if (likely(fabs(value) < HUGE_FLOAT && fabs(total->sum) < HUGE_FLOAT))
 		{

@@ -59,27 +59,26 @@ deformer_create(TupleDesc table, int nwanted, const AttrNumber *wanted, Vector *
 }
 
 static pg_attribute_always_inline void
-read_fixed(Vector *vector, HeapTupleHeader const *headers, int count, int offset, bool by_value,
-		   int length)
+read_fixed(Vector *vector, char *const *places, int count, int offset, bool by_value, int length)
 {
+#pragma GCC unroll 4
 	for (int i = 0; i < count; i++)
-		vector->values[i] =
-			fetch_att((char *) headers[i] + headers[i]->t_hoff + offset, by_value, length);
+		vector->values[i] = fetch_att(places[i] + offset, by_value, length);
 }
 
 static void
-read_fixed_column(const Column *column, HeapTupleHeader const *headers, int count)
+read_fixed_column(const Column *column, char *const *places, int header_size, int count)
 {
-	int offset = (column->offset + column->alignment) & ~column->alignment;
+	int offset = header_size + ((column->offset + column->alignment) & ~column->alignment);
 
 	if (!column->by_value)
-		read_fixed(column->vector, headers, count, offset, false, 0);
+		read_fixed(column->vector, places, count, offset, false, 0);
 	else if (column->length == sizeof(int64))
-		read_fixed(column->vector, headers, count, offset, true, sizeof(int64));
+		read_fixed(column->vector, places, count, offset, true, sizeof(int64));
 	else if (column->length == sizeof(int32))
-		read_fixed(column->vector, headers, count, offset, true, sizeof(int32));
+		read_fixed(column->vector, places, count, offset, true, sizeof(int32));
 	else
-		read_fixed(column->vector, headers, count, offset, true, column->length);
+		read_fixed(column->vector, places, count, offset, true, column->length);
 }
 
 /* A varlena with a short header is not aligned, and the padding before any other is 0. */
@@ -109,7 +108,7 @@ step_over(const Column *column, char **places, int count, bool is_varlena, bool 
 
 /* Column by column, so that each loop has one kind of step. */
 static void
-deform_plain(const Deformer *deformer, HeapTupleHeader const *headers, int count)
+deform_plain(const Deformer *deformer, char *const *starts, int header_size, int count)
 {
 	const Column *end = deformer->columns + deformer->ncolumns;
 	const Column *column = deformer->columns;
@@ -117,9 +116,9 @@ deform_plain(const Deformer *deformer, HeapTupleHeader const *headers, int count
 
 	for (; column < deformer->columns + deformer->nfixed; column++)
 		if (column->vector != NULL)
-			read_fixed_column(column, headers, count);
+			read_fixed_column(column, starts, header_size, count);
 	for (int i = 0; i < count && column < end; i++)
-		places[i] = (char *) headers[i] + headers[i]->t_hoff + column->offset;
+		places[i] = starts[i] + header_size + column->offset;
 	for (; column < end; column++)
 	{
 		if (column->length < 0)
@@ -191,8 +190,8 @@ is_plain(const Deformer *deformer, HeapTupleHeader header)
 static void
 deform_mixed(const Deformer *deformer, HeapTupleHeader const *headers, int count)
 {
-	HeapTupleHeader stand_ins[BATCH_ROWS];
-	HeapTupleHeader plain = NULL;
+	char *stand_ins[BATCH_ROWS];
+	char *plain = NULL;
 	int others[BATCH_ROWS];
 	int nothers = 0;
 
@@ -200,15 +199,15 @@ deform_mixed(const Deformer *deformer, HeapTupleHeader const *headers, int count
 	{
 		bool is_other = !is_plain(deformer, headers[i]);
 
-		stand_ins[i] = headers[i];
+		stand_ins[i] = (char *) headers[i] + headers[i]->t_hoff;
 		others[nothers] = i;
 		nothers += is_other;
-		plain = is_other ? plain : headers[i];
+		plain = is_other ? plain : stand_ins[i];
 	}
 	for (int i = 0; i < nothers; i++)
 		stand_ins[others[i]] = plain;
 	if (plain != NULL)
-		deform_plain(deformer, stand_ins, count);
+		deform_plain(deformer, stand_ins, 0, count);
 	for (int i = 0; i < nothers; i++)
 		deform_one(deformer, headers[others[i]], others[i]);
 }
@@ -219,7 +218,7 @@ deform(const Deformer *deformer, HeapTupleHeader const *headers, int count, bool
 	for (int i = 0; i < deformer->nwanted; i++)
 		vector_clear_nulls(deformer->vectors[i]);
 	if (are_plain)
-		deform_plain(deformer, headers, count);
+		deform_plain(deformer, (char *const *) headers, PLAIN_HEADER_SIZE, count);
 	else if (deformer->nwanted > 0)
 		deform_mixed(deformer, headers, count);
 }

@@ -7,10 +7,12 @@
 
 #include "executor/vector.h"
 
+#define PLAIN_HEADER_SIZE MAXALIGN(SizeofHeapTupleHeader)
+
 typedef struct Tuples
 {
 	int count;
-	bool are_plain; /* none has a NULL, or lacks a column that was added later */
+	bool are_plain; /* none has a NULL or an OID, or lacks a column that was added later */
 	HeapTupleHeader headers[BATCH_ROWS];
 } Tuples;
 

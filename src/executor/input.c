@@ -104,8 +104,8 @@ take_rows(BatchInput *input, TupleTableSlot *slot)
 		MemoryContext caller = MemoryContextSwitchTo(input->context);
 
 		input->program = program_create(NIL, input->expressions, input->child->state);
-		input->copier =
-			row_copier(input->program->ncolumns, input->program->columns, input->program->inputs);
+		input->copier = row_copier(slot->tts_tupleDescriptor, input->program->ncolumns,
+								   input->program->columns, input->program->inputs);
 		MemoryContextSwitchTo(caller);
 	}
 	row_copier_restart(&input->copier);
@@ -138,32 +138,24 @@ evaluate_rows(BatchInput *input)
 	return input->next_row = program_run(program, &count);
 }
 
-int
-input_next(BatchInput *input, Vector ***vectors)
+Batch
+input_next(BatchInput *input)
 {
 	for (;;)
 	{
-		int count = input->pages != NULL ? page_reader_next(input->pages) : -1;
+		Batch batch;
 		TupleTableSlot *slot;
 		int scan_number;
 
-		if (count > 0)
-		{
-			*vectors = page_reader_outputs(input->pages);
-			return count;
-		}
-		if (count == 0)
-			continue;
+		if (input->pages != NULL && page_reader_next(input->pages, &batch))
+			return batch;
 		if (input->next_row < input->copier.count)
-		{
-			*vectors = input->program->outputs;
-			return evaluate_rows(input);
-		}
+			return batch_of(evaluate_rows(input), input->program->outputs);
 
 		slot = input->held != NULL || input->is_done ? input->held : ExecProcNode(input->child);
 		input->held = NULL;
 		if ((input->is_done = TupIsNull(slot)))
-			return 0;
+			return (Batch){0};
 		if ((scan_number = find_scan(input, slot)) >= 0)
 			take_page(input, scan_number);
 		else

@@ -18,8 +18,7 @@ extern BatchInput *input_create(PlanState *child, List *expressions);
 /* The caller rescans the child. */
 extern void input_rescan(BatchInput *input);
 
-/* Returns its rows, or 0 at the end.  The caller may change the vectors, which last until the next.
- */
-extern int input_next(BatchInput *input, Vector ***vectors);
+/* It has no rows at the end.  The caller may change the vectors, which last until the next. */
+extern Batch input_next(BatchInput *input);
 
 #endif /* COMBINE_CALC_INPUT_H */

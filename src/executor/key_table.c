@@ -2,10 +2,10 @@
  * key_table.c
  *	  A hash table that finds the groups of a whole batch of rows.
  *
- * Each key becomes one word: its datum, or its bytes if it has under eight, or else a
- * hash of them.  So a row is hashed and compared a word at a time, and only long keys
- * are ever looked at twice.  An entry has those words, a word of which keys are NULL,
- * a pointer to each key that is not passed by value, and then its room.
+ * A key that is passed by value is one word.  Any other is two: all its bytes if they fit,
+ * or else some of them and a hash.  So a row is hashed and compared a word at a time, and
+ * only long keys are ever looked at twice.  An entry has those words, a word of which keys
+ * are NULL, a pointer to each key that is not passed by value, and then its room.
  */
 #include "postgres.h"
 
@@ -26,14 +26,21 @@
 
 #define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 
-/* The top byte of a short key's word is its length. */
+/* The top byte of a key's second word is its length, or this. */
 #define LONG_KEY (UINT64CONST(0xFF) << 56)
+
+typedef struct KeyWords
+{
+	uint64 first;
+	uint64 second;
+} KeyWords;
 
 struct KeyTable
 {
 	MemoryContext context;
 	TupleDesc columns;
 	int nkeys;
+	int nwords;
 	Size room_offset;
 	Size entry_size;
 
@@ -44,12 +51,11 @@ struct KeyTable
 	List *blocks;
 
 	/* Of the last batch. */
-	const uint64 *words[MAX_TABLE_KEYS];
-	uint64 *buffers[MAX_TABLE_KEYS];
+	const uint64 *words[2 * MAX_TABLE_KEYS];
+	uint64 *buffers[2 * MAX_TABLE_KEYS];
 	bool has_long_keys;
 	bool has_nulls;
 	uint32 nulls[BATCH_ROWS];
-	uint64 hashes[BATCH_ROWS];
 };
 
 static void
@@ -69,13 +75,14 @@ key_table_create(TupleDesc columns, int nkeys, Size room, MemoryContext context)
 	Assert(nkeys <= MAX_TABLE_KEYS);
 	table->context = context;
 	table->columns = columns;
-	table->nkeys = nkeys;
-	table->room_offset = sizeof(uint64) * (nkeys + 1);
+	table->nkeys = table->nwords = nkeys;
 	for (int i = 0; i < nkeys; i++)
-	{
-		table->buffers[i] = MemoryContextAlloc(context, sizeof(uint64) * BATCH_ROWS);
-		table->room_offset += TupleDescAttr(columns, i)->attbyval ? 0 : sizeof(Datum);
-	}
+		table->nwords += !TupleDescAttr(columns, i)->attbyval;
+	for (int i = 0; i < table->nwords; i++)
+		table->words[i] = table->buffers[i] =
+			MemoryContextAlloc(context, sizeof(uint64) * BATCH_ROWS);
+	table->room_offset =
+		sizeof(uint64) * (table->nwords + 1) + sizeof(Datum) * (table->nwords - nkeys);
 	table->entry_size = table->room_offset + MAXALIGN(room);
 	make_slots(table, FIRST_SLOTS);
 	return table;
@@ -88,96 +95,146 @@ mix(uint64 hash, uint64 word)
 }
 
 static inline uint64
-load(const char *bytes, Size size)
+load8(const char *bytes)
 {
-	uint64 word = 0;
-	uint32 half;
-
-	if (size == sizeof(word))
-		memcpy(&word, bytes, sizeof(word));
-	else
-		word = *(uint32 *) memcpy(&half, bytes, sizeof(half));
-	return word;
-}
-
-/* Pieces overlap, so that none reads past the end.  For a short key they still tell all its bytes.
- */
-static inline uint64
-word_of_bytes(const char *bytes, Size length)
-{
-	uint64 word = length;
-
-	if (length >= sizeof(uint64))
-	{
-		for (Size i = 0; i + sizeof(uint64) < length; i += sizeof(uint64))
-			word = mix(word, load(bytes + i, sizeof(uint64)));
-		return mix(word, load(bytes + length - sizeof(uint64), sizeof(uint64))) >> 8 | LONG_KEY;
-	}
-	if (length >= sizeof(uint32))
-		return word << 56 | load(bytes, sizeof(uint32)) | (uint64) (uint8) bytes[length - 1] << 32 |
-			   (uint64) (uint8) bytes[length - 2] << 40 | (uint64) (uint8) bytes[length - 3] << 48;
-	return length == 0 ? 0
-					   : word << 56 | (uint8) bytes[0] | (uint64) (uint8) bytes[length / 2] << 8 |
-							 (uint64) (uint8) bytes[length - 1] << 16;
-}
-
-static inline uint64
-word_of_key(Datum key, int length)
-{
-	struct varlena *value = (struct varlena *) DatumGetPointer(key);
 	uint64 word;
 
-	if (length != -1)
-		return word_of_bytes((const char *) value, datumGetSize(key, false, length));
-	if (likely(VARATT_IS_1B(value) && !VARATT_IS_1B_E(value)))
-		return word_of_bytes(VARDATA_1B(value), VARSIZE_1B(value) - VARHDRSZ_SHORT);
-	value = pg_detoast_datum_packed(value);
-	word = word_of_bytes(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
-	if (PointerGetDatum(value) != key)
-		pfree(value);
+	memcpy(&word, bytes, sizeof(word));
 	return word;
 }
 
-static void
-read_key(KeyTable *table, int number, const Vector *key, int count)
+static inline uint64
+load4(const char *bytes)
 {
-	const FormData_pg_attribute *column = TupleDescAttr(table->columns, number);
-	uint64 *words = table->buffers[number];
+	uint32 half;
+
+	memcpy(&half, bytes, sizeof(half));
+	return half;
+}
+
+/* Of the bytes that it was loaded from. */
+static inline uint64
+last_seven(uint64 word)
+{
+#ifdef WORDS_BIGENDIAN
+	return word & ~LONG_KEY;
+#else
+	return word >> 8;
+#endif
+}
+
+static pg_noinline uint64
+hash_long_key(const char *bytes, Size length)
+{
+	uint64 hash = length;
+
+	for (Size i = sizeof(uint64); i + sizeof(uint64) < length; i += sizeof(uint64))
+		hash = mix(hash, load8(bytes + i));
+	return mix(hash, load8(bytes + length - sizeof(uint64))) >> 8 | LONG_KEY;
+}
+
+/* Pieces overlap, so that none reads past the end. */
+static pg_attribute_always_inline KeyWords
+words_of_bytes(const char *bytes, Size length)
+{
+	uint64 top = (uint64) length << 56;
+
+	if (length >= 2 * sizeof(uint64))
+		return (KeyWords){load8(bytes), hash_long_key(bytes, length)};
+	if (length >= sizeof(uint64))
+		return (KeyWords){load8(bytes), top | last_seven(load8(bytes + length - sizeof(uint64)))};
+	if (length >= sizeof(uint32))
+		return (KeyWords){load4(bytes), top | load4(bytes + length - sizeof(uint32))};
+	if (length == 0)
+		return (KeyWords){0};
+	return (KeyWords){(uint8) bytes[0] | (uint8) bytes[length / 2] << 8,
+					  top | (uint8) bytes[length - 1]};
+}
+
+static pg_noinline KeyWords
+words_of_any_key(Datum key, int length)
+{
+	struct varlena *value = (struct varlena *) DatumGetPointer(key);
+	KeyWords words;
+
+	if (length != -1)
+		return words_of_bytes((const char *) value, datumGetSize(key, false, length));
+	value = pg_detoast_datum_packed(value);
+	words = words_of_bytes(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
+	if (PointerGetDatum(value) != key)
+		pfree(value);
+	return words;
+}
+
+/* Returns whether any is long. */
+static bool
+read_references(const Vector *key, int length, int count, uint64 *firsts, uint64 *seconds)
+{
 	uint64 all = 0;
 
-	table->words[number] =
-		column->attbyval && !key->has_nulls ? (const uint64 *) key->values : words;
-	if (key->has_nulls)
-	{
-		table->has_nulls = true;
-		for (int i = 0; i < count; i++)
-			table->nulls[i] |= (uint32) key->nulls[i] << number;
-	}
-	if (column->attbyval)
-	{
-		for (int i = 0; i < count && key->has_nulls; i++)
-			words[i] = key->nulls[i] ? 0 : key->values[i];
-		return;
-	}
 	for (int i = 0; i < count; i++)
-		all |= words[i] = key->nulls[i] ? 0 : word_of_key(key->values[i], column->attlen);
-	table->has_long_keys |= all >= LONG_KEY;
+	{
+		const char *bytes = DatumGetPointer(key->values[i]);
+		KeyWords words;
+
+		if (unlikely(key->nulls[i]))
+			words = (KeyWords){0};
+		else if (likely(length == -1 && VARATT_IS_1B(bytes) && !VARATT_IS_1B_E(bytes)))
+			words = words_of_bytes(VARDATA_1B(bytes), VARSIZE_1B(bytes) - VARHDRSZ_SHORT);
+		else
+			words = words_of_any_key(key->values[i], length);
+		firsts[i] = words.first;
+		all |= seconds[i] = words.second;
+	}
+	return all >= LONG_KEY;
+}
+
+/* A key has the word of its own number.  Second words come after all of those. */
+static void
+read_keys(KeyTable *table, Vector **keys, int count)
+{
+	int second = table->nkeys;
+
+	if (table->has_nulls)
+		memset(table->nulls, 0, sizeof(table->nulls));
+	table->has_nulls = false;
+	table->has_long_keys = false;
+	for (int n = 0; n < table->nkeys; n++)
+	{
+		const FormData_pg_attribute *column = TupleDescAttr(table->columns, n);
+		const Vector *key = keys[n];
+
+		table->has_nulls |= key->has_nulls;
+		for (int i = 0; key->has_nulls && i < count; i++)
+			table->nulls[i] |= (uint32) key->nulls[i] << n;
+		if (!column->attbyval)
+		{
+			table->has_long_keys |= read_references(key, column->attlen, count, table->buffers[n],
+													table->buffers[second++]);
+			continue;
+		}
+		table->words[n] = key->has_nulls ? table->buffers[n] : (const uint64 *) key->values;
+		for (int i = 0; key->has_nulls && i < count; i++)
+			table->buffers[n][i] = key->nulls[i] ? 0 : key->values[i];
+	}
 }
 
 static inline bool
 long_keys_match(const KeyTable *table, const uint64 *entry, Vector **keys, int row)
 {
-	const Datum *kept = (const Datum *) entry + table->nkeys + 1;
+	const uint64 *second = entry + table->nkeys;
+	const Datum *kept = (const Datum *) entry + table->nwords + 1;
 
 	for (int n = 0; n < table->nkeys; n++)
 	{
 		const FormData_pg_attribute *column = TupleDescAttr(table->columns, n);
 
-		if (!column->attbyval && entry[n] >= LONG_KEY &&
-			!have_same_bytes(*kept, keys[n]->values[row], column) &&
+		if (column->attbyval)
+			continue;
+		if (*second++ >= LONG_KEY && !have_same_bytes(*kept, keys[n]->values[row], column) &&
 			!datum_image_eq(*kept, keys[n]->values[row], false, column->attlen))
 			return false;
-		kept += !column->attbyval;
+		kept++;
 	}
 	return true;
 }
@@ -192,10 +249,10 @@ entry_numbered(const KeyTable *table, int64 number)
 static void
 link_entry(const KeyTable *table, uint64 *entry)
 {
-	uint64 hash = entry[table->nkeys];
+	uint64 hash = entry[table->nwords];
 	uint64 slot;
 
-	for (int n = 0; n < table->nkeys; n++)
+	for (int n = 0; n < table->nwords; n++)
 		hash = mix(hash, entry[n]);
 	for (slot = hash >> table->shift; table->slots[slot] != NULL;)
 		slot = (slot + 1) & table->mask;
@@ -209,6 +266,14 @@ grow(KeyTable *table)
 	make_slots(table, 2 * (table->mask + 1));
 	for (int64 i = 0; i < table->count; i++)
 		link_entry(table, entry_numbered(table, i));
+}
+
+static Datum
+copy_key(Datum key, int length)
+{
+	if (length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(key)))
+		return PointerGetDatum(PG_DETOAST_DATUM_PACKED(key));
+	return datumCopy(key, false, length);
 }
 
 static pg_noinline uint64 *
@@ -231,101 +296,118 @@ add_entry(KeyTable *table, Vector **keys, int row, Size limit)
 	if (table->count % BLOCK_ENTRIES == 0)
 		table->blocks = lappend(table->blocks, palloc0(table->entry_size * BLOCK_ENTRIES));
 	entry = entry_numbered(table, table->count++);
-	entry[table->nkeys] = table->nulls[row];
-	kept = (Datum *) entry + table->nkeys + 1;
-	for (int n = 0; n < table->nkeys; n++)
-	{
-		const FormData_pg_attribute *column = TupleDescAttr(table->columns, n);
-		Datum key = keys[n]->values[row];
-
+	for (int n = 0; n < table->nwords; n++)
 		entry[n] = table->words[n][row];
-		if (!column->attbyval)
+	entry[table->nwords] = table->nulls[row];
+	kept = (Datum *) entry + table->nwords + 1;
+	for (int n = 0; n < table->nkeys; n++)
+		if (!TupleDescAttr(table->columns, n)->attbyval)
 			*kept++ = keys[n]->nulls[row] ? (Datum) 0
-					  : column->attlen == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(key))
-						  ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(key))
-						  : datumCopy(key, false, column->attlen);
-	}
+										  : copy_key(keys[n]->values[row],
+													 TupleDescAttr(table->columns, n)->attlen);
 	link_entry(table, entry);
 	MemoryContextSwitchTo(caller);
 	return entry;
 }
 
+static pg_attribute_always_inline uint64
+hash_of_row(const KeyTable *table, int row, int nwords)
+{
+	uint64 hash = table->nulls[row];
+
+#pragma GCC unroll 3
+	for (int n = 0; n < nwords; n++)
+		hash = mix(hash, table->words[n][row]);
+	return hash;
+}
+
 static void
 prefetch_entries(const KeyTable *table, int count)
 {
+	uint64 *const *slots[BATCH_ROWS];
+
 	for (int i = 0; i < count; i++)
-		__builtin_prefetch(&table->slots[table->hashes[i] >> table->shift]);
+		__builtin_prefetch(slots[i] =
+							   &table->slots[hash_of_row(table, i, table->nwords) >> table->shift]);
 	for (int i = 0; i < count; i++)
 	{
-		uintptr_t entry = (uintptr_t) table->slots[table->hashes[i] >> table->shift];
+		const char *entry = (const char *) (*slots[i] != NULL ? *slots[i] : (const void *) table);
 
-		for (Size offset = 0; offset < Min(table->entry_size + 56, 256); offset += 64)
-			__builtin_prefetch((const void *) (entry + offset));
+		for (int line = 0; line <= Min((int) table->entry_size / CACHE_LINE, 3); line++)
+			prefetch_line(entry, line);
 	}
 }
 
-static pg_attribute_always_inline int
-find_all(KeyTable *table, Vector **keys, int count, Size limit, char **rooms, int nkeys,
-		 bool has_long_keys)
+static pg_attribute_always_inline uint64 *
+find_entry(const KeyTable *table, Vector **keys, int row, int nwords, bool has_long_keys)
 {
-	int missing = 0;
+	uint64 *entry;
 
-	for (int i = 0; i < count; i++)
+	for (uint64 slot = hash_of_row(table, row, nwords) >> table->shift;
+		 likely((entry = table->slots[slot]) != NULL); slot = (slot + 1) & table->mask)
 	{
-		uint64 hash = table->nulls[i];
+		uint64 difference = entry[nwords] ^ table->nulls[row];
 
-		for (int n = 0; n < nkeys; n++)
-			hash = mix(hash, table->words[n][i]);
-		table->hashes[i] = hash;
+#pragma GCC unroll 3
+		for (int n = 0; n < nwords; n++)
+			difference |= entry[n] ^ table->words[n][row];
+		if (likely(difference == 0) && (!has_long_keys || long_keys_match(table, entry, keys, row)))
+			break;
 	}
-	if (table->mask >= MANY_SLOTS)
-		prefetch_entries(table, count);
-	for (int i = 0; i < count; i++)
+	return entry;
+}
+
+/* Stops at a row that has no entry. */
+static pg_attribute_always_inline int
+find_rows(const KeyTable *restrict table, Vector **keys, int row, int count, char **restrict rooms,
+		  int nwords, bool has_long_keys)
+{
+	for (uint64 *entry;
+		 row < count && (entry = find_entry(table, keys, row, nwords, has_long_keys)) != NULL;
+		 row++)
+		rooms[row] = (char *) entry + table->room_offset;
+	return row;
+}
+
+static pg_noinline int
+find_from(const KeyTable *restrict table, Vector **keys, int row, int count, char **restrict rooms)
+{
+	switch (table->has_long_keys ? -1 : table->nwords)
 	{
-		uint64 slot = table->hashes[i] >> table->shift;
-		uint64 *entry;
-
-		for (; likely((entry = table->slots[slot]) != NULL); slot = (slot + 1) & table->mask)
-		{
-			uint64 difference = entry[nkeys] ^ table->nulls[i];
-
-			for (int n = 0; n < nkeys; n++)
-				difference |= entry[n] ^ table->words[n][i];
-			if (likely(difference == 0) &&
-				(!has_long_keys || long_keys_match(table, entry, keys, i)))
-				break;
-		}
-		if (unlikely(entry == NULL) && (entry = add_entry(table, keys, i, limit)) == NULL)
-		{
-			/* A group must not be refused for one row and then added for a later one. */
-			limit = 0;
-			missing++;
-		}
-		rooms[i] = likely(entry != NULL) ? (char *) entry + table->room_offset : NULL;
+		case 1:
+			return find_rows(table, keys, row, count, rooms, 1, false);
+		case 2:
+			return find_rows(table, keys, row, count, rooms, 2, false);
+		case 3:
+			return find_rows(table, keys, row, count, rooms, 3, false);
+		default:
+			return find_rows(table, keys, row, count, rooms, table->nwords, table->has_long_keys);
 	}
-	return missing;
 }
 
 int
 key_table_find(KeyTable *table, Vector **keys, int count, Size limit, char **rooms)
 {
-	if (table->has_nulls)
-		memset(table->nulls, 0, sizeof(table->nulls));
-	table->has_nulls = table->has_long_keys = false;
-	for (int n = 0; n < table->nkeys; n++)
-		read_key(table, n, keys[n], count);
+	int missing = 0;
 
-	if (table->nkeys == 1 && !table->has_long_keys)
-		return find_all(table, keys, count, limit, rooms, 1, false);
-	if (table->nkeys == 2 && !table->has_long_keys)
-		return find_all(table, keys, count, limit, rooms, 2, false);
-	return find_all(table, keys, count, limit, rooms, table->nkeys, table->has_long_keys);
+	read_keys(table, keys, count);
+	if (table->mask >= MANY_SLOTS)
+		prefetch_entries(table, count);
+	for (int row = 0; (row = find_from(table, keys, row, count, rooms)) < count; row++)
+	{
+		/* A group must not be refused for one row and then added for a later one. */
+		uint64 *entry = add_entry(table, keys, row, missing > 0 ? 0 : limit);
+
+		rooms[row] = entry != NULL ? (char *) entry + table->room_offset : NULL;
+		missing += entry == NULL;
+	}
+	return missing;
 }
 
 uint32
 key_table_hash(const KeyTable *table, int row)
 {
-	return (uint32) (table->hashes[row] >> 32);
+	return (uint32) (hash_of_row(table, row, table->nwords) >> 32);
 }
 
 int64
@@ -344,11 +426,11 @@ void
 key_table_read_keys(const KeyTable *table, const char *room, Datum *values, bool *nulls)
 {
 	const uint64 *entry = (const uint64 *) (room - table->room_offset);
-	const Datum *kept = (const Datum *) entry + table->nkeys + 1;
+	const Datum *kept = (const Datum *) entry + table->nwords + 1;
 
 	for (int n = 0; n < table->nkeys; n++)
 	{
 		values[n] = TupleDescAttr(table->columns, n)->attbyval ? entry[n] : *kept++;
-		nulls[n] = (entry[table->nkeys] >> n & 1) != 0;
+		nulls[n] = (entry[table->nwords] >> n & 1) != 0;
 	}
 }

@@ -29,8 +29,6 @@
 /* After a page that was not in memory, asking for the next ones would cost a system call each. */
 #define PAGES_BETWEEN_TRIES 256
 
-#define CACHE_LINE 64
-
 struct PageReader
 {
 	SeqScanState *scan;
@@ -43,6 +41,7 @@ struct PageReader
 	PlanState *top;
 	Tuples tuples;
 	int next;
+	const char *upcoming;
 	int pages_until_try;
 };
 
@@ -145,12 +144,6 @@ page_reader_rescan(PageReader *reader)
 		filter_forget_value(lfirst(cell));
 }
 
-Vector **
-page_reader_outputs(const PageReader *reader)
-{
-	return reader->program->outputs;
-}
-
 /* A page for the processor to fetch while we work on this one.  It is only a hint, so needs no pin.
  */
 static const char *
@@ -159,32 +152,40 @@ page_to_prefetch(PageReader *reader, HeapScanDesc heap)
 	Buffer next;
 
 	if (heap->rs_cblock + 1 >= heap->rs_nblocks || --reader->pages_until_try > 0)
-		return NULL;
+		return BufferGetBlock(heap->rs_cbuf);
 	next = PrefetchBuffer(heap->rs_base.rs_rd, MAIN_FORKNUM, heap->rs_cblock + 1).recent_buffer;
 	reader->pages_until_try = BufferIsValid(next) ? 0 : PAGES_BETWEEN_TRIES;
-	return BufferIsValid(next) ? BufferGetBlock(next) : NULL;
+	return BufferGetBlock(BufferIsValid(next) ? next : heap->rs_cbuf);
 }
 
 static void
-list_tuples(Tuples *tuples, HeapScanDesc heap, const char *upcoming)
+list_tuples(Tuples *tuples, HeapScanDesc heap)
 {
 	Page page = BufferGetPage(heap->rs_cbuf);
 	int count = (int) heap->rs_ntuples;
 	int natts = RelationGetNumberOfAttributes(heap->rs_base.rs_rd);
-	int flags = 0;
+	uint32 in_any = 0; /* both masks of a header at once */
+	uint32 in_all = PG_UINT32_MAX;
+	uint16 any[2];
+	uint16 all[2];
 
 	for (int i = 0; i < count; i++)
 	{
 		HeapTupleHeader header =
 			(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, heap->rs_vistuples[i]));
+		uint32 masks;
 
 		tuples->headers[i] = header;
-		flags |= (header->t_infomask & HEAP_HASNULL) | (HeapTupleHeaderGetNatts(header) ^ natts);
+		memcpy(&masks, (char *) header + offsetof(HeapTupleHeaderData, t_infomask2), sizeof(masks));
+		in_any |= masks;
+		in_all &= masks;
 	}
-	for (int i = 0; i < BLCKSZ && upcoming != NULL; i += CACHE_LINE)
-		__builtin_prefetch(upcoming + i);
+	memcpy(any, &in_any, sizeof(any));
+	memcpy(all, &in_all, sizeof(all));
 	tuples->count = count;
-	tuples->are_plain = flags == 0;
+	tuples->are_plain = (any[0] & HEAP_NATTS_MASK) == natts &&
+						(all[0] & HEAP_NATTS_MASK) == natts &&
+						!(any[1] & (HEAP_HASNULL | HEAP_HASOID_OLD));
 }
 
 static void
@@ -234,7 +235,8 @@ page_reader_take_page(PageReader *reader, PlanState *top)
 	int count = (int) heap->rs_ntuples;
 
 	Assert((heap->rs_base.rs_flags & SO_ALLOW_PAGEMODE) && heap->rs_cindex == 0);
-	list_tuples(&reader->tuples, heap, page_to_prefetch(reader, heap));
+	reader->upcoming = page_to_prefetch(reader, heap);
+	list_tuples(&reader->tuples, heap);
 	heap->rs_cindex = heap->rs_ntuples - 1;
 	if (pgstat_should_count_relation(heap->rs_base.rs_rd))
 		rows_returned_by_scans(heap->rs_base.rs_rd) += count - 1;
@@ -243,21 +245,26 @@ page_reader_take_page(PageReader *reader, PlanState *top)
 	reader->next = 0;
 	if (reader->filters != NIL)
 		apply_filters(reader);
+	for (int i = reader->tuples.count; i < BLCKSZ / CACHE_LINE; i++)
+		prefetch_line(reader->upcoming, i);
 	count_rows(reader, -1, count - reader->tuples.count);
 }
 
-int
-page_reader_next(PageReader *reader)
+bool
+page_reader_next(PageReader *reader, Batch *batch)
 {
-	int count = reader->tuples.count - reader->next;
-	int passed;
+	while (reader->next < reader->tuples.count)
+	{
+		int count = reader->tuples.count - reader->next;
 
-	if (count == 0)
-		return -1;
-	deform(reader->deformer, reader->tuples.headers + reader->next, count,
-		   reader->tuples.are_plain);
-	passed = program_run(reader->program, &count);
-	reader->next += count;
-	count_rows(reader, passed, count - passed);
-	return passed;
+		deform(reader->deformer, reader->tuples.headers + reader->next, count,
+			   reader->tuples.are_plain);
+		*batch = (Batch){program_run(reader->program, &count), reader->program->outputs,
+						 reader->upcoming};
+		reader->next += count;
+		count_rows(reader, batch->count, count - batch->count);
+		if (batch->count > 0)
+			return true;
+	}
+	return false;
 }

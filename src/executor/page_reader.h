@@ -19,12 +19,11 @@ typedef struct PageReader PageReader;
 extern PageReader *page_reader_create(SeqScanState *scan, List *expressions);
 extern void page_reader_free(PageReader *reader);
 extern void page_reader_rescan(PageReader *reader);
-extern Vector **page_reader_outputs(const PageReader *reader);
 
 /* The scan has just returned a row.  `top` is the node that passed it on. */
 extern void page_reader_take_page(PageReader *reader, PlanState *top);
 
-/* The next batch of that page, which may have no rows; or -1 if it is used up. */
-extern int page_reader_next(PageReader *reader);
+/* False once that page is used up. */
+extern bool page_reader_next(PageReader *reader, Batch *batch);
 
 #endif /* COMBINE_CALC_PAGE_READER_H */

@@ -193,19 +193,20 @@ add_block(RowSort *sort, Size size)
 }
 
 static void
-add_rows(RowSort *sort, Vector **vectors, int count)
+add_rows(RowSort *sort, Batch batch)
 {
 	const RowForm *form = &sort->order.form;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < batch.count; i++)
 	{
 		PackedRow *row;
 		Size size;
 
+		prefetch_line(batch.upcoming, i);
 		for (int n = 0; n < form->ncolumns; n++)
 		{
-			sort->values[n] = vectors[n]->values[i];
-			sort->nulls[n] = vectors[n]->nulls[i];
+			sort->values[n] = batch.vectors[n]->values[i];
+			sort->nulls[n] = batch.vectors[n]->nulls[i];
 		}
 		size = packed_size(form, sort->values, sort->nulls);
 		if (unlikely(!row_block_fits(sort->block, size)))
@@ -246,11 +247,10 @@ merge_some_runs(RowSort *sort, int at_once)
 static pg_noinline void
 load(RowSort *sort)
 {
-	Vector **vectors;
 	int at_once;
 
-	for (int count; (count = input_next(sort->input, &vectors)) > 0;)
-		add_rows(sort, vectors, count);
+	for (Batch batch; (batch = input_next(sort->input)).count > 0;)
+		add_rows(sort, batch);
 	sort->is_loaded = true;
 	if (sort->nruns == 0)
 	{

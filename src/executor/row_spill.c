@@ -43,7 +43,7 @@ row_spill_create(TupleDesc columns, Size memory)
 	}
 	*spill = (RowSpill){CurrentMemoryContext, MakeSingleTupleTableSlot(columns, &TTSOpsVirtual),
 						MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple),
-						row_copier(columns->natts, numbers, vectors),
+						row_copier(columns, columns->natts, numbers, vectors),
 						(int) Min(Max(memory / FILE_BYTES, MIN_FILES), MAX_FILES)};
 	return spill;
 }
@@ -97,8 +97,8 @@ row_spill_next_file(RowSpill *spill)
 	return spill->reading != NULL;
 }
 
-int
-row_spill_read(RowSpill *spill, Vector ***vectors)
+Batch
+row_spill_read(RowSpill *spill)
 {
 	MemoryContext caller = MemoryContextSwitchTo(spill->context);
 
@@ -108,6 +108,5 @@ row_spill_read(RowSpill *spill, Vector ***vectors)
 		   row_copier_add(&spill->copier, spill->input))
 		;
 	MemoryContextSwitchTo(caller);
-	*vectors = spill->copier.vectors;
-	return spill->copier.count;
+	return batch_of(spill->copier.count, spill->copier.vectors);
 }

@@ -10,11 +10,18 @@
 #include "executor/vector.h"
 
 RowCopier
-row_copier(int ncolumns, const AttrNumber *columns, Vector **vectors)
+row_copier(TupleDesc row, int ncolumns, const AttrNumber *columns, Vector **vectors)
 {
-	return (RowCopier){
+	RowCopier copier = {
 		ncolumns, columns, vectors,
 		AllocSetContextCreate(CurrentMemoryContext, "combine_calc rows", ALLOCSET_DEFAULT_SIZES)};
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		copier.last_column = Max(copier.last_column, columns[i]);
+		copier.has_references |= !TupleDescAttr(row, columns[i] - 1)->attbyval;
+	}
+	return copier;
 }
 
 void
@@ -42,16 +49,20 @@ copy_value(RowCopier *copier, Datum value, int16 length)
 bool
 row_copier_add(RowCopier *copier, TupleTableSlot *row)
 {
-	for (int i = copier->ncolumns - 1; i >= 0; i--)
+	int number = copier->count++;
+
+	slot_getsomeattrs(row, copier->last_column);
+	for (int i = 0; i < copier->ncolumns; i++)
+		vector_set(copier->vectors[i], number, row->tts_values[copier->columns[i] - 1],
+				   row->tts_isnull[copier->columns[i] - 1]);
+	for (int i = 0; copier->has_references && i < copier->ncolumns; i++)
 	{
 		const FormData_pg_attribute *column =
 			TupleDescAttr(row->tts_tupleDescriptor, copier->columns[i] - 1);
-		bool isnull;
-		Datum value = slot_getattr(row, copier->columns[i], &isnull);
+		Vector *vector = copier->vectors[i];
 
-		vector_set(copier->vectors[i], copier->count,
-				   isnull || column->attbyval ? value : copy_value(copier, value, column->attlen),
-				   isnull);
+		if (!column->attbyval && !vector->nulls[number])
+			vector->values[number] = copy_value(copier, vector->values[number], column->attlen);
 	}
-	return ++copier->count < (int) BATCH_ROWS && copier->bytes < BATCH_BYTES;
+	return copier->count < (int) BATCH_ROWS && copier->bytes < BATCH_BYTES;
 }

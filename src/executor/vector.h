@@ -38,6 +38,32 @@ vector_set(Vector *vector, int row, Datum value, bool isnull)
 	vector->has_nulls |= isnull;
 }
 
+#define CACHE_LINE 64
+
+/*
+ * `upcoming` is a page that is about to be read.  The loops that work longest on a batch ask
+ * for a line of it with each row, so that the work and the wait for memory overlap.
+ */
+typedef struct Batch
+{
+	int count;
+	Vector **vectors;
+	const char *upcoming;
+} Batch;
+
+/* With no page to come.  To ask for an address that is not there would take time. */
+static inline Batch
+batch_of(int count, Vector **vectors)
+{
+	return (Batch){count, vectors, (const char *) vectors};
+}
+
+static inline void
+prefetch_line(const char *upcoming, int row)
+{
+	__builtin_prefetch((const void *) ((uintptr_t) upcoming + (Size) row * CACHE_LINE));
+}
+
 /* If so they are equal.  If not, they may still be. */
 static inline bool
 have_same_bytes(Datum one, Datum other, const FormData_pg_attribute *column)
@@ -60,11 +86,14 @@ typedef struct RowCopier
 	const AttrNumber *columns;
 	Vector **vectors;
 	MemoryContext context;
+	int last_column;
+	bool has_references;
 	int count;
 	Size bytes;
 } RowCopier;
 
-extern RowCopier row_copier(int ncolumns, const AttrNumber *columns, Vector **vectors);
+extern RowCopier row_copier(TupleDesc row, int ncolumns, const AttrNumber *columns,
+							Vector **vectors);
 extern void row_copier_restart(RowCopier *copier);
 
 /* False if the batch is then full. */
