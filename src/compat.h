@@ -7,8 +7,10 @@
 #ifndef COMBINE_CALC_COMPAT_H
 #define COMBINE_CALC_COMPAT_H
 
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_relation.h"
 
 #if PG_VERSION_NUM < 150000
 #error "combine_calc needs PostgreSQL 15 or later"
@@ -30,6 +32,7 @@
 #if PG_VERSION_NUM < 180000
 #define pg_noreturn pg_attribute_noreturn()
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+#define ExecEvalExprNoReturn(state, context) ExecEvalExpr(state, context, &(bool){false})
 #endif
 
 /* Intervals can be infinite from 17 on. */

@@ -310,17 +310,22 @@ calc_init_from_row(Calc *calc, const CalcRow *row)
 		calc_init_counted(calc);
 		return calc_add(calc, row);
 	}
-	*calc = (Calc){.tags = {value.tag, value.tag, value.tag, value.tag, VALUE_ABSENT},
-				   .kind = value.tag == VALUE_FLOAT ? KIND_FLOAT : KIND_EXACT,
-				   .keyed_by = row->keyed_by,
-				   .has_count = true,
-				   .has_sum = true,
-				   .sum_scale = (int16) term.scale,
-				   .sum_head = term.digits,
-				   .count = 1,
-				   .slots = {{value.word}, {value.word}, {value.word}, {value.word}},
-				   .first_key = row->key,
-				   .last_key = row->key};
+
+	/* Field by field, as a compiler would clear the whole of it with a slow instruction. */
+	for (CalcSlot slot = SLOT_MIN; slot < SLOT_COUNT; slot++)
+	{
+		calc->tags[slot] = slot == SLOT_SUM_REST ? VALUE_ABSENT : value.tag;
+		calc->slots[slot].word = value.word;
+	}
+	calc->kind = value.tag == VALUE_FLOAT ? KIND_FLOAT : KIND_EXACT;
+	calc->keyed_by = row->keyed_by;
+	calc->has_count = calc->has_sum = true;
+	calc->keeps = KEEP_BASIC;
+	calc->sum_scale = (int16) term.scale;
+	calc->sum_head = term.digits;
+	calc->count = 1;
+	calc->first_key = calc->last_key = row->key;
+	calc->tail_used = calc->stats_offset = 0;
 	SET_VARSIZE(calc, sizeof(Calc));
 	return calc;
 }

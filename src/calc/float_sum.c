@@ -194,9 +194,17 @@ void
 float_sum_from_term(FloatSum *sum, FloatTerm term)
 {
 	uint128 magnitude = magnitude_of(term.digits);
-	uint64 limbs[] = {(uint64) magnitude, (uint64) (magnitude >> LIMB_BITS)};
+	int shift = (uint64) magnitude != 0 ? pg_rightmost_one_pos64((uint64) magnitude)
+				: magnitude != 0
+					? LIMB_BITS + pg_rightmost_one_pos64((uint64) (magnitude >> LIMB_BITS))
+					: 0;
 
-	float_sum_from_limbs(sum, limbs, lengthof(limbs), term.scale, term.digits < 0);
+	magnitude >>= shift;
+	sum->negative = term.digits < 0;
+	sum->scale = magnitude != 0 ? term.scale + shift : 0;
+	sum->limbs[0] = (uint64) magnitude;
+	sum->limbs[1] = (uint64) (magnitude >> LIMB_BITS);
+	sum->limb_count = (magnitude != 0) + (sum->limbs[1] != 0);
 	float_sum_check_range(sum, FLOAT_SUM_MAX_BITS);
 }
 

@@ -160,6 +160,29 @@ append_stats(char *stored, const Calc *calc)
 	return PointerGetDatum(stored);
 }
 
+/* calc_pack() of the common calc of floats, which a moving frame makes for every row. */
+static inline Datum
+pack_floats(const Calc *calc)
+{
+	char *stored = palloc(MAX_FIXED_BYTES + sizeof(int128));
+	char *out = put_integer(stored + VARHDRSZ, BASIC_VERSION, 1);
+	FloatSum sum;
+
+	float_sum_from_term(&sum, (FloatTerm){calc->sum_head, calc->sum_scale});
+	out = put_integer(out, KIND_FLOAT | calc->keyed_by << KEYED_BY_SHIFT, 1);
+	out = put_float_sum(put_integer(put_integer(out, BASIC_FIELDS, 2), calc->count, 8), &sum);
+#pragma GCC unroll 4
+	for (CalcSlot slot = SLOT_MIN; slot <= SLOT_LAST; slot++)
+	{
+		out = put_value(out, (CalcValue){.tag = VALUE_FLOAT, .word = calc->slots[slot].word});
+		if (slot >= SLOT_FIRST)
+			out =
+				put_key(out, calc->keyed_by, slot == SLOT_FIRST ? calc->first_key : calc->last_key);
+	}
+	SET_VARSIZE(stored, out - stored);
+	return PointerGetDatum(stored);
+}
+
 Datum
 calc_pack(const Calc *calc)
 {
@@ -172,6 +195,9 @@ calc_pack(const Calc *calc)
 	char *stored;
 	char *out;
 
+	if (has_float_sum && calc->has_count && calc_holds_only(calc, VALUE_FLOAT) &&
+		!calc_has(calc, SLOT_SUM_REST) && calc->keeps == KEEP_BASIC)
+		return pack_floats(calc);
 	if (has_float_sum)
 	{
 		sum_get_float(calc, &float_sum);

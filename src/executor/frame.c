@@ -7,18 +7,16 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/acl.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "executor/frame.h"
-#include "executor/transition.h"
+#include "executor/frame_call.h"
 
 typedef struct FrameInput
 {
@@ -26,18 +24,12 @@ typedef struct FrameInput
 	ExprState *expression;
 } FrameInput;
 
-typedef struct FrameCall
-{
-	Transition *transition;
-	TransitionState state;
-	int first_input; /* that of its filter comes before */
-	bool has_filter;
-} FrameCall;
-
 struct Frame
 {
 	const WindowAgg *window;
 	ExprContext *context;
+	const Datum *row_values;
+	const bool *row_nulls;
 	int ncalls;
 	FrameCall *calls;
 	MemoryContext states;
@@ -46,6 +38,7 @@ struct Frame
 	Datum *values;
 	bool *nulls;
 	RowQueue *rows;
+	int64 count;
 
 	ExprState *offset_expression;
 	Datum offset;
@@ -53,40 +46,37 @@ struct Frame
 	FmgrInfo in_range;
 };
 
-static void
-begin_call(Frame *frame, FrameCall *call, WindowFunc *written, Oid function, List **inputs)
-{
-	if (!may_execute_function(written->winfnoid))
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(written->winfnoid));
-	InvokeFunctionExecuteHook(written->winfnoid);
-	if (written->aggfilter != NULL)
-		*inputs = lappend(*inputs, written->aggfilter);
-	*call = (FrameCall){
-		transition_create((Expr *) written, function,
-						  frame_moves(frame->window) ? USE_MOVING : USE_GROWING, frame->states),
-		.first_input = list_length(*inputs), .has_filter = written->aggfilter != NULL};
-	*inputs = list_concat(*inputs, written->args);
-}
-
 Frame *
 frame_create(ScanState *node, const WindowAgg *window, List *functions, Size memory)
 {
 	Frame *frame = palloc(sizeof(Frame));
+	bool needs_rows = (window->frameOptions & FRAMEOPTION_RANGE) != 0;
 	List *inputs = NIL;
 	ListCell *cell;
 
 	*frame = (Frame){
 		window,
 		node->ps.ps_ExprContext,
+		node->ss_ScanTupleSlot->tts_values,
+		node->ss_ScanTupleSlot->tts_isnull,
 		list_length(functions),
 		palloc(sizeof(FrameCall) * list_length(functions)),
 		AllocSetContextCreate(CurrentMemoryContext, "combine_calc frame", ALLOCSET_DEFAULT_SIZES),
 		.offset_expression = ExecInitExpr((Expr *) window->startOffset, &node->ps),
 		.key_input = -1};
 	for (int i = 0; i < frame->ncalls; i++)
-		begin_call(frame, &frame->calls[i],
-				   (WindowFunc *) list_nth_node(TargetEntry, window->plan.targetlist, i)->expr,
-				   list_nth_oid(functions, i), &inputs);
+	{
+		WindowFunc *written =
+			(WindowFunc *) list_nth_node(TargetEntry, window->plan.targetlist, i)->expr;
+
+		frame->calls[i] =
+			frame_call(written, list_nth_oid(functions, i), frame_moves(window), frame->states);
+		needs_rows |= frame->calls[i].ops.needs_leaving_row;
+		if (written->aggfilter != NULL)
+			inputs = lappend(inputs, written->aggfilter);
+		frame->calls[i].first_input = list_length(inputs);
+		inputs = list_concat(inputs, written->args);
+	}
 	if (frame_moves(window) && (window->frameOptions & FRAMEOPTION_RANGE))
 	{
 		frame->key_input = list_length(inputs);
@@ -103,7 +93,7 @@ frame_create(ScanState *node, const WindowAgg *window, List *functions, Size mem
 		frame->inputs[foreach_current_index(cell)] =
 			IsA(lfirst(cell), Var) ? (FrameInput){lfirst_node(Var, cell)->varattno - 1}
 								   : (FrameInput){-1, ExecInitExpr(lfirst(cell), &node->ps)};
-	if (frame_moves(window))
+	if (frame_moves(window) && needs_rows)
 		frame->rows = row_queue_create(ExecTypeFromExprList(inputs), memory);
 	return frame;
 }
@@ -136,6 +126,7 @@ void
 frame_clear(Frame *frame)
 {
 	MemoryContextReset(frame->states);
+	frame->count = 0;
 	for (int i = 0; i < frame->ncalls; i++)
 		frame->calls[i].state = (TransitionState){0};
 	if (frame->rows != NULL)
@@ -152,11 +143,13 @@ passes_filter(const Frame *frame, const FrameCall *call)
 static inline void
 remove_oldest(Frame *frame)
 {
-	row_queue_pop(frame->rows, frame->values, frame->nulls);
+	frame->count--;
+	if (frame->rows != NULL)
+		row_queue_pop(frame->rows, frame->values, frame->nulls);
 	for (FrameCall *call = frame->calls; call < frame->calls + frame->ncalls; call++)
 		if (passes_filter(frame, call))
-			transition_remove(call->transition, &call->state, frame->values + call->first_input,
-							  frame->nulls + call->first_input);
+			call->ops.leave(call, frame->values + call->first_input,
+							frame->nulls + call->first_input);
 }
 
 static inline bool
@@ -173,25 +166,24 @@ is_in_range(Frame *frame, Datum key, Datum base)
 static void
 move_start_of_range(Frame *frame)
 {
-	const TupleTableSlot *row = frame->context->ecxt_scantuple;
 	int column = frame->inputs[frame->key_input].column;
 
-	while (frame->rows->count > 0 && !row->tts_isnull[column])
+	while (frame->count > 0 && !frame->row_nulls[column])
 	{
 		unpack_row(&frame->rows->form, row_queue_peek(frame->rows), frame->values, frame->nulls);
 		if (frame->nulls[frame->key_input])
 			break;
-		if (is_in_range(frame, frame->values[frame->key_input], row->tts_values[column]))
+		if (is_in_range(frame, frame->values[frame->key_input], frame->row_values[column]))
 			return;
 		remove_oldest(frame);
 		CHECK_FOR_INTERRUPTS();
 	}
-	if (frame->rows->count > 0)
+	if (frame->count > 0)
 		frame_clear(frame);
 
 	/* For the error of a negative offset. */
-	if (!row->tts_isnull[column])
-		is_in_range(frame, row->tts_values[column], row->tts_values[column]);
+	if (!frame->row_nulls[column])
+		is_in_range(frame, frame->row_values[column], frame->row_values[column]);
 }
 
 void
@@ -199,7 +191,7 @@ frame_move_start(Frame *frame)
 {
 	if (frame->key_input >= 0)
 		move_start_of_range(frame);
-	else if (frame->rows != NULL && frame->rows->count > DatumGetInt64(frame->offset))
+	else if (frame_moves(frame->window) && frame->count > DatumGetInt64(frame->offset))
 		remove_oldest(frame);
 	else if (frame->window->frameOptions & FRAMEOPTION_START_CURRENT_ROW)
 		frame_clear(frame);
@@ -212,8 +204,8 @@ read_input(Frame *frame, int number)
 
 	if (likely(input->expression == NULL))
 	{
-		frame->values[number] = frame->context->ecxt_scantuple->tts_values[input->column];
-		frame->nulls[number] = frame->context->ecxt_scantuple->tts_isnull[input->column];
+		frame->values[number] = frame->row_values[input->column];
+		frame->nulls[number] = frame->row_nulls[input->column];
 	}
 	else
 		frame->values[number] =
@@ -229,14 +221,14 @@ frame_add_row(Frame *frame)
 			read_input(frame, call->first_input - 1);
 		if (!passes_filter(frame, call))
 		{
-			memset(frame->nulls + call->first_input, true, call->transition->nargs);
+			memset(frame->nulls + call->first_input, true, call->nargs);
 			continue;
 		}
-		for (int i = 0; i < call->transition->nargs; i++)
+		for (int i = 0; i < call->nargs; i++)
 			read_input(frame, call->first_input + i);
-		transition_add(call->transition, &call->state, frame->values + call->first_input,
-					   frame->nulls + call->first_input);
+		call->ops.enter(call, frame->values + call->first_input, frame->nulls + call->first_input);
 	}
+	frame->count++;
 	if (frame->key_input >= 0)
 		read_input(frame, frame->key_input);
 	if (frame->rows != NULL)
@@ -247,13 +239,7 @@ void
 frame_get_results(Frame *frame, Datum *values, bool *nulls)
 {
 	for (int i = 0; i < frame->ncalls; i++)
-	{
-		NullableDatum result =
-			transition_result(frame->calls[i].transition, &frame->calls[i].state);
-
-		values[i] = result.value;
-		nulls[i] = result.isnull;
-	}
+		values[i] = frame->calls[i].ops.result(&frame->calls[i], &nulls[i]);
 }
 
 const RowQueue *

@@ -140,7 +140,7 @@ evaluate_rows(const Program *program, int *count)
 			!DatumGetBool(ExecEvalExpr(program->conditions, program->context, &isnull)))
 			continue;
 		if (program->ncomputed > 0)
-			ExecEvalExpr(&program->projection->pi_state, program->context, &isnull);
+			ExecEvalExprNoReturn(&program->projection->pi_state, program->context);
 		for (int n = 0; n < program->ncomputed; n++)
 			vector_set(program->computed[n], kept, results->tts_values[n], results->tts_isnull[n]);
 		kept++;

@@ -54,13 +54,13 @@ typedef struct CallSite
 } CallSite;
 
 /* A calc_window[] as it grows. */
-typedef struct Result
+typedef struct WindowList
 {
 	StringInfoData array;
 	TupleDesc window_type;
 	int count;
 	bool drops_keys;
-} Result;
+} WindowList;
 
 pg_noreturn static void
 reject_too_many_windows(void)
@@ -328,7 +328,7 @@ count_window(const Window *window, void *argument)
 static void
 append_window(const Window *window, void *argument)
 {
-	Result *result = argument;
+	WindowList *result = argument;
 	const Calc *calc = window->calc;
 	Datum values[5];
 	bool nulls[5] = {0};
@@ -419,7 +419,7 @@ Datum
 calc_windows_final(PG_FUNCTION_ARGS)
 {
 	WindowsState *state = (WindowsState *) PG_GETARG_POINTER(0);
-	Result result = {.window_type = result_window_type(fcinfo)};
+	WindowList result = {.window_type = result_window_type(fcinfo)};
 	ArrayType *array;
 	int count = 0;
 
