@@ -41,6 +41,7 @@ typedef struct GroupingShape
 	List *keys;
 	List *calls;
 	bool depends_on_order;
+	bool has_other_columns; /* among the keys; usually ones that a grouped primary key determines */
 } GroupingShape;
 
 static bool
@@ -88,6 +89,24 @@ wants_node(const PlannerInfo *root, GroupingShape *shape)
 	return is_wanted;
 }
 
+/* A column within a key is left out, or it would split that key's groups. */
+static bool
+find_parts(Node *node, GroupingShape *shape)
+{
+	if (node == NULL || list_member(shape->keys, node))
+		return false;
+	if (IsA(node, Aggref))
+		shape->calls = list_append_unique(shape->calls, node);
+	else if (IsA(node, Var) || IsA(node, PlaceHolderVar))
+	{
+		shape->keys = lappend(shape->keys, node);
+		shape->has_other_columns = true;
+	}
+	else
+		return expression_tree_walker(node, find_parts, shape);
+	return false;
+}
+
 /* As the server's own for a Partial Aggregate: the keys, other columns, and then partial states. */
 static PathTarget *
 make_partial_target(PlannerInfo *root, const RelOptInfo *grouped, Node *having,
@@ -108,16 +127,9 @@ make_partial_target(PlannerInfo *root, const RelOptInfo *grouped, Node *having,
 		else
 			others = lappend(others, lfirst(cell));
 	}
-	foreach(cell,
-			pull_var_clause((Node *) others, PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
-												 PVC_INCLUDE_PLACEHOLDERS))
-	{
-		if (IsA(lfirst(cell), Aggref))
-			shape->calls = list_append_unique(shape->calls, lfirst(cell));
-		else
-			add_new_column_to_pathtarget(target, lfirst(cell));
-	}
 	shape->keys = list_copy(target->exprs);
+	find_parts((Node *) others, shape);
+	add_new_columns_to_pathtarget(target, shape->keys);
 	foreach(cell, shape->calls)
 	{
 		Aggref *call = copyObject(lfirst(cell));
@@ -130,10 +142,12 @@ make_partial_target(PlannerInfo *root, const RelOptInfo *grouped, Node *having,
 
 /* Each spelling of a key has a state of its own, and those would be combined out of order. */
 static bool
-can_run(const GroupingShape *shape)
+can_run(const Query *query, const GroupingShape *shape)
 {
 	ListCell *cell;
 
+	if (shape->depends_on_order && shape->has_other_columns && query->constraintDeps == NIL)
+		return false;
 	foreach(cell, shape->depends_on_order ? shape->keys : NIL)
 		if (!key_of_expression(lfirst(cell)).is_identical)
 			return false;
@@ -275,7 +289,7 @@ add_aggregate_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 		!wants_node(root, &shape) || !grouping_is_hashable(grouping_clauses(root)))
 		return;
 	target = make_partial_target(root, grouped, extra->havingQual, &shape);
-	if (!can_run(&shape))
+	if (!can_run(root->parse, &shape))
 		return;
 
 	groups = estimate_group_count(
