@@ -3,7 +3,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 PG_CONFIG ?= pg_config
 
 # These targets set themselves up, so they must work before PGXS is installed.
-TOOLS = demo psql test test-versions test-packages test-sanitizers fuzz bench dist deb
+TOOLS = demo psql test test-random test-versions test-packages test-sanitizers fuzz bench dist deb
 
 ifneq ($(filter $(TOOLS),$(MAKECMDGOALS)),)
 
@@ -18,6 +18,9 @@ psql:
 
 test:
 	@test/with-cluster --tests test/run $(ONLY)
+
+test-random:
+	@RANDOM_SEEDS="$(or $(SEEDS),1000 200)" test/with-cluster --tests test/run $(or $(ONLY),random)
 
 test-versions:
 	@test/versions $(ONLY)

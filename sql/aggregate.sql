@@ -59,6 +59,7 @@ SET enable_hashagg = off;
 CREATE TABLE sorted AS :totals;
 RESET enable_hashagg;
 SET enable_sort = off;
+SET combine_calc.enable_batch_agg = off;
 SET work_mem = '64kB';
 EXPLAIN (COSTS OFF) :totals;
 CREATE TABLE hashed AS :totals;

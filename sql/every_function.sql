@@ -35,7 +35,8 @@ FROM (VALUES
     ('real', '{1.5, NaN, -Infinity, -0, 3.4e38, 1e-45}'),
     ('double precision', '{1.5, NaN, -Infinity, -0, 1.7e308, 5e-324}'),
     ('text', ARRAY['amount', '', 'a.b.c.d', '"', 'x''); --', '{0} %s', 'pg_temp.t', 'plain', 'xml',
-                   'record', 'Pacific/Apia', 'SELECT 1', repeat('é', 3000)]),
+                   'record', 'Pacific/Apia', 'SELECT 1',
+                   'SELECT calc_bucket(''1 day'', at), sum(amount) FROM plain GROUP BY 1', repeat('é', 3000)]),
     ('text[]', ARRAY['{id}', '{}', '{NULL}', '{{id}, {"at DESC"}}', '{" DESC"}', '{ctid}']),
     ('cstring', ARRAY['{}', '', '[', '{"type": "batch", "idle": "1 s"}', repeat('[', 100000)]),
     ('bytea', ARRAY['\x01', '', '\xffffffff']),
@@ -46,15 +47,16 @@ FROM (VALUES
     ('interval', '{1 day, 0, 1 us, -1 s, 1 mon, 1 mon -1 day, 178000000 years, -178000000 years,
                    2147483647 days, -2147483648 days, 2562047788 hours, -2562047788 hours}'),
     ('regclass', '{plain, cache, stream, cache_calc_tokens, stream_calc_open, plain_view, plain_pkey,
-                   totals, totals_calc_query, totals_calc_log, counter, calc_window, pg_class, 0, 4294967295}'),
-    ('calc_policy', ARRAY[calc_hop('2 s', '1 s'), calc_batch(2), calc_session('99999 days'),
+                   totals, totals_calc_query, totals_calc_log, totals_calc_groups, totals_calc_retired,
+                   counter, calc_window, pg_class, 0, 4294967295}'),
+    ('calc_policy', ARRAY[calc_hop('2 s', '1 s'), calc_batch(2), calc_trailing('1 s', 2), calc_session('99999 days'),
                           calc_tumble('100000 years', 'Asia/Tokyo', fill => true),
                           calc_hop('2 mons', '1 mon', emit_every => '9 days', opening => 'single')]::text[])
     UNION ALL
     SELECT type, ARRAY['{"count": 1, "sum": 1}', '{}', '{"count": 0, "sum": 1}', '{"count": 1, "max": 1}',
                        '{"count": 9223372036854775807, "sum": 9e131071}',
                        '{"count": 1, "sum": 1.7e308, "kind": "float8"}', '{"count": 1, "sum": "NaN"}',
-                       '{"first": [], "first_at": "-Infinity"}']
+                       '{"first": [], "first_at": "-Infinity"}', calc_of(1e300::float8, keep => 'sketch')::text]
     FROM unnest('{calc, calc_state}'::text[]) type
 ) s(type, literals), unnest(literals || NULL::text) WITH ORDINALITY l(literal, place);
 
@@ -76,7 +78,10 @@ INSERT INTO usual VALUES
     ('format', 'text', '''json'''), ('value_type', 'text', '''real'''), ('opening', 'text', '''all'''),
     ('timezone', 'text', 'NULL'), ('query', 'text', '''SELECT count(*) FROM plain'''),
     ('name', 'regclass', '''totals'''), ('part', 'regclass', '''totals_calc_query'''),
-    ('log_row', 'anyelement', 'NULL::totals_calc_log');
+    ('log_row', 'anyelement', 'NULL::totals_calc_log'), ('keep', 'text', '''sketch'''),
+    ('source', 'regclass', '''plain'''), ('time_column', 'text', 'NULL'), ('fraction', 'float8', '0.5'),
+    ('timeout', 'interval', '''1 ms'''), ('fill_for', 'interval', '''3 s'''),
+    ('max_ahead', 'interval', '''1 day'''), ('lateness', 'interval', '''0''');
 
 CREATE TABLE arguments AS
 SELECT p.oid AS function, position, a.type::regtype, coalesce(u.sql, s.sql) AS usual
@@ -107,7 +112,8 @@ FROM argument_lists JOIN pg_proc p ON p.oid = function
 JOIN (VALUES ('f', 'SELECT concat(%I(%s))'),
              ('a', 'SELECT concat(%I(%s)) FROM plain'),
              ('a', 'SELECT concat(%I(%s) OVER (ROWS 1 PRECEDING)) FROM generate_series(1, 3)'),
-             ('w', 'SELECT concat(%I(%s) OVER ()) FROM plain')) forms(kind, form) ON kind = prokind::text;
+             ('p', 'CALL %I(%s)'),
+             ('w', 'SELECT concat(%I(%s) OVER (ORDER BY id)) FROM plain')) forms(kind, form) ON kind = prokind::text;
 
 -- Anyone can hang a trigger function on a table of their own.
 INSERT INTO calls
@@ -137,6 +143,7 @@ SELECT DISTINCT ON (function, message) left(statement, 200) AS internal_errors, 
 FROM outcomes WHERE state ^@ 'XX';
 
 -- The samples reach past the first check: each public function also returns for some of them.
+-- Two cannot here: a wait must commit, and max_ahead is given by name.
 SELECT function::regprocedure AS never_returned FROM outcomes
 WHERE NOT obj_description(function, 'pg_proc') ^@ 'internal: '
 GROUP BY function HAVING NOT bool_or(state = 'DONE0');

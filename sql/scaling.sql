@@ -21,6 +21,7 @@ SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
 SET parallel_leader_participation = off;
+SET combine_calc.enable_batch_agg = off;
 
 -- Runs an aggregate one way, and reads the plan and the result of that same run.
 CREATE FUNCTION run(call text, workers int, partitionwise boolean, OUT partials bigint, OUT launched int, OUT bytes bytea)
@@ -51,6 +52,10 @@ FROM unnest(ARRAY[
         'calc_agg(word, at)',
         'calc_agg(to_jsonb(word), id)',
         'to_jsonb(calc_agg(float)) - ''{first, last}''::text[]',
+        'calc_stats(float, at)',
+        'calc_sketch(float, at, id)',
+        'calc_sketch(exact, id)',
+        'sliding_variance(float)',
         'calc_combine_agg(state)',
         'sliding_min(float)',
         'sliding_max(word)',

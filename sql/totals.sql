@@ -29,9 +29,9 @@ ALTER TABLE sales ADD note text;
 UPDATE sales SET note = 'seen', amount = amount;
 SELECT pending_rows FROM calc_totals_status;
 
--- verify finds totals that were tampered with, and rebuild mends them.
+-- verify finds totals that were tampered with, and rebuild puts them right.
 SELECT * FROM calc_totals_verify('hourly');
-UPDATE hourly_calc_stored SET total_1 = 99 WHERE key_1 = 'a';
+UPDATE hourly_calc_stored SET rows = 99 WHERE key_1 = 'a';
 UPDATE hourly_calc_stored SET key_1 = 'z' WHERE key_1 IS NULL;
 SELECT * FROM calc_totals_verify('hourly');
 SELECT calc_totals_rebuild('hourly');

@@ -42,14 +42,19 @@ INSERT INTO readings VALUES (1, '2024-01-01 00:01', 0), (1, '2024-01-20 00:01', 
 SELECT * FROM rows_read(:'every_key');
 SELECT * FROM rows_read(:'refresh');
 
--- A dirty group costs its hour, and only those who read it.
+-- A row that held no min, max, first or last is subtracted.
+DELETE FROM readings WHERE sensor = 2 AND temp::int % 10 = 5;
+SELECT source FROM rows_read(:'every_key');
+SELECT source FROM rows_read(:'refresh');
+
+-- Any other makes its group dirty. That costs its hour, and only those who read it.
 DELETE FROM readings WHERE sensor = 1 AND temp IN (100, 4000);
 SELECT * FROM rows_read(:'one_key');
 SELECT * FROM rows_read(:'every_key');
 SELECT * FROM rows_read(:'refresh');
 
 -- With many of them, their partition is read once instead.
-DELETE FROM early WHERE temp::int % 10 = 5;
+DELETE FROM early WHERE temp::int % 10 = 9;
 SELECT source FROM rows_read(:'every_key');
 SELECT source FROM rows_read(:'refresh');
 
@@ -80,7 +85,7 @@ BEGIN
 END $$;
 CALL churn();
 SELECT (SELECT count(*) FROM hourly_calc_stored) AS stored, (SELECT count(*) FROM hourly_calc_log) AS log,
-       (SELECT count(*) FROM hourly_calc_dirty) AS dirty, (SELECT count(*) FROM hourly_calc_ledger) AS ledger;
+       (SELECT count(*) FROM hourly_calc_control) AS control;
 
 -- A huge statement holds no more than work_mem.
 CREATE FUNCTION held() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -65,7 +65,7 @@ SELECT calc_totals_create('tokyo', $$SELECT calc_bucket('1 day', at, 'Asia/Tokyo
 SELECT calc_totals_create('pages', $$SELECT page, calc_bucket('1 day', day) AS day, count(*) FROM visits GROUP BY 1, 2$$);
 SELECT calc_totals_freeze('tokyo', '1999-12-31 15:00Z'), calc_totals_freeze('pages', date '1999-12-31');
 DELETE FROM visits;
-SELECT calc_totals_refresh() > 0;
+SELECT calc_totals_refresh() \gset
 SELECT * FROM tokyo ORDER BY 1;
 SELECT length(page), day, count FROM pages ORDER BY 1;
 

@@ -30,8 +30,10 @@ INSERT INTO ledger VALUES (1, -1), (1, 2), (2, 4), (2, 8);
 SET search_path = books, public;
 
 TABLE balances;
-TABLE balances_calc_ledger;
-INSERT INTO balances_calc_log VALUES (0, 1);
+TABLE balances_calc_groups;
+TABLE balances_calc_stored;
+TABLE balances_calc_history;
+DELETE FROM balances_calc_log;
 SELECT count(*) FROM calc_totals_status;
 SELECT calc_totals_refresh();
 SELECT calc_totals_refresh('balances');
@@ -40,9 +42,16 @@ SELECT calc_totals_verify('balances');
 SELECT calc_drop('balances');
 SELECT calc_totals_create('writers.mine', 'SELECT count(*) FROM ledger');
 
--- The view's helpers want its ticket, and the trigger works only on the source.
+SELECT calc_retire('ledger', now());
+SELECT calc_totals_import('balances', 'SELECT 1, 1, ''x''');
+SELECT calc_totals_expire('balances', now());
+SELECT calc_totals_replace('balances', 'SELECT account, count(*) FROM ledger GROUP BY 1');
+
+-- Nothing that the view uses serves another: not its functions, its server or its trigger.
 SELECT calc_totals_scan('balances_calc_query', NULL, NULL::balances_calc_log, '{}');
-SELECT calc_totals_regroup('balances_calc_query', gen_random_uuid(), ROW(0, 1, NULL, NULL)::balances_calc_log);
+SELECT * FROM calc_totals_history('balances_calc_retired') AS history (key_1 int);
+CREATE FOREIGN TABLE writers.balances_calc_groups (key_1 int) SERVER combine_calc;
+TABLE writers.balances_calc_groups;
 CREATE TABLE writers.forged (account int, amount int);
 CREATE TRIGGER forge AFTER INSERT ON writers.forged FOR EACH ROW
     WHEN (calc_totals_queue('balances')) EXECUTE FUNCTION calc_totals_capture();
@@ -65,14 +74,11 @@ TABLE first_account;
 SET ROLE regress_totals_owner;
 SELECT calc_totals_refresh();
 SELECT stale_partitions FROM calc_totals_status;
-SELECT calc_totals_regroup('balances_calc_query', NULL, ROW(0, 1)::balances_calc_dirty);
 
--- With an empty ledger, as a schema-only restore leaves, a grant on the view is the ticket.
-DELETE FROM balances_calc_ledger;
+-- With no control row, as a schema-only restore leaves, readers go to the source.
+DELETE FROM balances_calc_control;
 SET ROLE regress_totals_reader;
 SELECT * FROM balances WHERE account = 2;
-SET ROLE regress_totals_writer;
-SELECT calc_totals_scan('balances_calc_query', NULL, NULL::balances_calc_log, '{}');
 
 -- Policies that come to bind the owner bind the view.
 SET ROLE regress_totals_owner;

@@ -5,6 +5,7 @@ SET client_min_messages = warning;
 CREATE SCHEMA totals_refused;
 SET search_path = totals_refused, public;
 CREATE TABLE t (id int PRIMARY KEY, at timestamptz, x float8, tags text[], state calc, txn xid);
+CREATE TABLE u (id int);
 
 CREATE FUNCTION refusal(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
@@ -12,6 +13,7 @@ DECLARE
     hint text;
 BEGIN
     PERFORM calc_totals_create('bad', query);
+    PERFORM calc_drop('bad');
     RETURN NEXT 'accepted';
 EXCEPTION WHEN OTHERS THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
@@ -40,19 +42,19 @@ SELECT refusal('SELECT count(*) FROM t WHERE id IN (SELECT 1)');
 SELECT refusal('SELECT x, count(*) FROM t GROUP BY ROLLUP (x)');
 SELECT refusal('SELECT unnest(tags), count(*) FROM t GROUP BY 1');
 SELECT refusal('SELECT x, rank() OVER () FROM t GROUP BY 1');
-SELECT refusal('SELECT x FROM t GROUP BY 1 HAVING count(*) > 1');
 SELECT refusal('SELECT DISTINCT count(*) FROM t');
 SELECT refusal('SELECT x FROM t GROUP BY 1 ORDER BY 1');
 SELECT refusal('SELECT x FROM t GROUP BY 1 LIMIT 1');
 SELECT refusal('SELECT txn FROM t GROUP BY 1');
 SELECT refusal('SELECT count(*) FROM t GROUP BY ' || (SELECT string_agg('id + ' || n, ', ') FROM generate_series(1, 32) n));
 
-SELECT refusal('SELECT sum(x) / count(*) AS mean FROM t');
-SELECT refusal('SELECT id, x FROM t GROUP BY id');
-SELECT refusal('SELECT stddev(x) FROM t');
-SELECT refusal('SELECT count(DISTINCT x) FROM t');
+SELECT refusal('SELECT sum(x) / random() FROM t');
+SELECT refusal('SELECT u.id, sum(t.x), max(u.id) FROM t JOIN u USING (id) GROUP BY 1');
+SELECT refusal('SELECT u.id, sum(t.x) FROM u LEFT JOIN t USING (id) GROUP BY 1');
+SELECT refusal('SELECT u.id, sum(t.x) FROM t JOIN u ON t.id < u.id GROUP BY 1');
+SELECT refusal('SELECT u.id, count(DISTINCT t.x) FROM t JOIN u USING (id) GROUP BY 1');
+SELECT refusal('SELECT jsonb_build_object(''id'', id), count(*) FROM t GROUP BY 1');
 SELECT refusal('SELECT calc_agg(x) FROM t');
-SELECT refusal('SELECT calc_agg(x, at ORDER BY id) FROM t');
 SELECT refusal('SELECT calc_agg(tags, at) FROM t');
 SELECT refusal('SELECT count(*), count(x) FROM t');
 SELECT refusal('SELECT count(t) FROM t');
@@ -62,6 +64,13 @@ SELECT refusal($$SELECT date_trunc('day', at), count(*) FROM t GROUP BY 1$$);
 SELECT refusal($$SELECT count(*) FROM t WHERE id > 0 AND at > now() - interval '1 day'$$);
 SELECT refusal($$SELECT sum(x) FILTER (WHERE random() < 0.5) FROM t$$);
 SELECT refusal($$SELECT calc_bucket('0 s', at), count(*) FROM t GROUP BY 1$$);
+
+-- A tier takes only what combines from the columns below it.
+SELECT calc_totals_create('lower', 'SELECT id, count(*) AS n, avg(x), min(x) FROM t GROUP BY 1');
+SELECT refusal('SELECT avg(avg) FROM lower');
+SELECT refusal('SELECT max(min) FROM lower');
+SELECT refusal('SELECT n, min(min) FROM lower GROUP BY 1');
+SELECT calc_drop('lower');
 
 CREATE VIEW a_view AS TABLE t;
 CREATE UNLOGGED TABLE unlogged (id int);

@@ -131,7 +131,7 @@ SELECT exact, then_exact FROM try('DELETE FROM readings WHERE id = 5202');
 FETCH old;
 COMMIT;
 
--- A count that someone has upset delays the log until the commit, and loses nothing.
+-- Calling a trigger's condition by hand changes nothing.
 BEGIN;
 SELECT calc_totals_queue('totals');
 INSERT INTO readings VALUES (5400, 1, 1, 1);
@@ -160,7 +160,7 @@ SELECT * FROM by_sensor WHERE sensor = 7;
 TRUNCATE plain;
 TABLE by_sensor;
 
--- A log that has lost its shape stops writes, rather than take rows that do not fit.
+-- A log keeps its shape.
 ALTER TABLE by_sensor_calc_log ADD extra int;
 INSERT INTO plain VALUES (1, 1);
 SELECT calc_drop('by_sensor');

@@ -36,8 +36,8 @@ install_packages() {
     PG_CONFIG=$bindir/pg_config
     packages+=("postgresql-$major" "postgresql-server-dev-$major")
     case $1 in
-    tests) packages+=(libipc-run-perl "postgresql-$major-cron" python3) ;;
-    bench) packages+=(python3) ;;
+    tests) packages+=(libipc-run-perl "postgresql-$major-cron" python3 python3-psycopg pgbouncer) ;;
+    bench) packages+=(python3 python3-psycopg "postgresql-$major-tdigest") ;;
     esac
     "$ROOT/test/need-packages" "${packages[@]}"
 }

@@ -52,15 +52,6 @@ typedef struct Match
 	Expr **aggregates;
 } Match;
 
-static Bitmapset *
-columns_of(const void *expr, int varno)
-{
-	Bitmapset *columns = NULL;
-
-	pull_varattnos((Node *) expr, varno, &columns);
-	return columns;
-}
-
 /* Such a column may be one that is never NULL. */
 static bool
 counts_a_column(Node *node, void *unused)

@@ -288,3 +288,12 @@ may_run_user_code(Node *node)
 {
 	return has_user_code(node, NULL);
 }
+
+Bitmapset *
+columns_of(const void *expr, int varno)
+{
+	Bitmapset *columns = NULL;
+
+	pull_varattnos((Node *) pull_vars_of_level((Node *) expr, 0), varno, &columns);
+	return columns;
+}

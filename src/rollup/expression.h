@@ -56,4 +56,7 @@ extern Node *renumber_columns(Node *node, List **inputs);
 /* Could its result depend on who evaluates it, or on their settings? */
 extern bool may_run_user_code(Node *node);
 
+/* As pull_varattnos(), which takes no subquery. */
+extern Bitmapset *columns_of(const void *expr, int varno);
+
 #endif /* COMBINE_CALC_EXPRESSION_H */

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "rollup/expression.h"
 #include "rollup/grouping.h"
 
 typedef struct Reader
@@ -274,9 +275,8 @@ column_name(const Query *query, const Node *expr)
 static void
 check_columns(Reader *reader, const Rollup *rollup)
 {
-	Bitmapset *columns = NULL;
+	Bitmapset *columns = columns_of(rollup_expressions(rollup), 1);
 
-	pull_varattnos((Node *) rollup_expressions(rollup), 1, &columns);
 	for (int bit = -1; (bit = bms_next_member(columns, bit)) >= 0;)
 	{
 		AttrNumber column = (AttrNumber) (bit + FirstLowInvalidHeapAttributeNumber);

@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "rollup/expression.h"
 #include "store/catalog.h"
 #include "store/run.h"
 #include "totals/leaves.h"
@@ -190,9 +191,8 @@ static bool
 may_read_columns(const Totals *totals)
 {
 	const Rollup *rollup = totals->grouping->rollup;
-	Bitmapset *columns = NULL;
+	Bitmapset *columns = columns_of(rollup_expressions(rollup), 1);
 
-	pull_varattnos((Node *) rollup_expressions(rollup), 1, &columns);
 	for (int bit = -1; (bit = bms_next_member(columns, bit)) >= 0;)
 		if (pg_attribute_aclcheck(rollup->source,
 								  (AttrNumber) (bit + FirstLowInvalidHeapAttributeNumber),

@@ -28,6 +28,9 @@ class Session:
     def value(self, sql):
         return self.rows(sql)[0][0]
 
+    def is_in_transaction(self):
+        return self.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE
+
     def plan(self, query):
         return "\n".join(line for line, in self.rows(f"EXPLAIN (VERBOSE) {query}"))
 

@@ -62,7 +62,7 @@ permutation two_insert_a two_committed two_rebuild one_refresh two_commit one_re
 permutation two_update one_committed one_refresh two_refresh one_commit two_read
 permutation two_insert_a one_committed one_refresh two_rebuild one_commit two_read
 
-# One whose snapshot misses another refresh fails, as any update would.
+# One whose snapshot misses another refresh does nothing.
 permutation two_insert_a one_repeatable one_read two_refresh one_refresh one_rollback one_read
 permutation two_insert_a one_serializable one_read two_refresh one_refresh one_rollback one_read
 

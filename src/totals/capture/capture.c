@@ -241,11 +241,7 @@ capture_new_row(Capture *capture, const TriggerData *trigger, TupleTableSlot *ro
 static Bitmapset *
 columns_read(const Capture *capture, const void *expr)
 {
-	Bitmapset *columns = NULL;
-
-	pull_varattnos(expression_in(capture->leaf, capture->totals->rollup->source, expr), 1,
-				   &columns);
-	return columns;
+	return columns_of(expression_in(capture->leaf, capture->totals->rollup->source, expr), 1);
 }
 
 static void

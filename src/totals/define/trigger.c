@@ -69,7 +69,6 @@ trigger_put_in_place(const Totals *totals)
 {
 	Oid source = totals->rollup->source;
 	List *leaves = totals->lower == NULL ? leaves_of(source, AccessShareLock) : NIL;
-	bool holds_up_writers = false;
 	ListCell *cell;
 
 	if (feed_of(source, totals->view, NULL).ntriggers == 0 && may_alter(source))
@@ -84,11 +83,9 @@ trigger_put_in_place(const Totals *totals)
 			feed.enabled == TRIGGER_DISABLED || !may_alter(leaf))
 			continue;
 
-		/* To wait for one leaf while holding another could deadlock with a writer of both. */
-		if (holds_up_writers && !ConditionalLockRelationOid(leaf, ShareRowExclusiveLock))
-			continue;
-		enable_always(leaf, NameStr(feed.name));
-		holds_up_writers = true;
+		/* While we waited, new writers would queue behind us.  A later refresh tries again. */
+		if (ConditionalLockRelationOid(leaf, ShareRowExclusiveLock))
+			enable_always(leaf, NameStr(feed.name));
 	}
 }
 
