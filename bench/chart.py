@@ -35,7 +35,8 @@ def draw_bars(title: str, cases: Mapping[str, Mapping[str, float]]) -> str:
                 width = (RIGHT + 50 - BARS_LEFT) * ratio / longest
                 parts += [f'<rect x="{BARS_LEFT}" y="{y}" width="{width:.0f}" '
                           f'height="{LABEL_HEIGHT - 2}" fill="{colour}"/>',
-                          text(BARS_LEFT + width + 6, y + 11, f"{ratio:.2f} {name}", "start", colour)]
+                          text(BARS_LEFT + width + 6, y + 11, f"{ratio:.2f} {name}", "start",
+                               colour)]
             y += LABEL_HEIGHT
         y += 8
     return picture(title, y + 10, parts)

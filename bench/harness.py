@@ -1,9 +1,11 @@
 """Times queries in interleaved rounds, and prints each as a ratio to a baseline."""
 
 import math
+import os
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -87,6 +89,26 @@ def transactions_per_second(script: str, clients: int, seconds: int = 3) -> floa
         ["pgbench", "-n", "-M", "prepared", "-c", str(clients), "-T", str(seconds), "-f", "-"],
         input=script, capture_output=True, text=True, check=True).stdout
     return float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+
+def milliseconds(scripts: Mapping[str, str], prepared: bool, seconds: int = 1) -> dict[str, float]:
+    """The mean latency of each script, as one pgbench client picks among them at random."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder) / str(number) for number in range(len(scripts))]
+        for file, script in zip(files, scripts.values(), strict=True):
+            file.write_text(f"{script};")
+        output = subprocess.run(
+            ["pgbench", "-n", "-M", "prepared" if prepared else "simple", "-T", str(seconds),
+             *(f"--file={file}" for file in files)], capture_output=True, text=True, check=True,
+            env={**os.environ, "PGOPTIONS": "-c jit=off -c max_parallel_workers_per_gather=0"})
+    means = re.findall(r" - latency average = ([\d.]+)", output.stdout)
+    return dict(zip(scripts, map(float, means), strict=True))
+
+
+def self_refresh(session: Session, is_on: bool) -> None:
+    """For all connections. Off, it leaves totals in the state that is to be measured."""
+    session.run("LOAD 'combine_calc'; ALTER SYSTEM SET combine_calc.auto_refresh_rows = "
+                f"{'DEFAULT' if is_on else 0}; SELECT pg_reload_conf(), pg_sleep(0.1)")
 
 
 def heading(text: str) -> None:

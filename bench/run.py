@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-from harness import Session
+from harness import Session, self_refresh
 
 
 def main() -> None:
@@ -17,6 +17,7 @@ def main() -> None:
     session = Session()
     session.run("ALTER SYSTEM SET max_wal_size = '16GB'; ALTER SYSTEM SET autovacuum = off;"
                 "ALTER SYSTEM SET checkpoint_timeout = '1 h'; SELECT pg_reload_conf()")
+    self_refresh(session, False)
     print(session.run("SELECT version()"))
     for topic in arguments.topic or topics:
         importlib.import_module(f"topics.{topic}").run(arguments.quick)

@@ -1,4 +1,4 @@
-"""calc_agg against the built-in aggregates."""
+"""calc_agg against the built-in aggregates, in the server's own executor."""
 
 from harness import Session, heading, peak_megabytes, report
 
@@ -26,6 +26,7 @@ def grouped(aggregates: str) -> str:
 
 def run(quick: bool) -> None:
     session = Session()
+    session.run("SET combine_calc.enable_batch_agg = off")
     queries = {"ours": grouped("calc_agg(v, at)"), "built-in": grouped(BUILT_IN),
                "floor": grouped("count(*)"), "read": grouped("count(v)")}
 
@@ -41,7 +42,8 @@ def run(quick: bool) -> None:
     heading("calc_agg(value, at): size")
     load(session, 2_000_000, 1_000_000, "double precision")
     report("memory for a million groups of floats",
-           peak_megabytes(f"SET work_mem = '2GB'; SET enable_sort = off; {queries['ours']}"),
+           peak_megabytes("SET work_mem = '2GB'; SET enable_sort = off;"
+                          f"SET combine_calc.enable_batch_agg = off; {queries['ours']}"),
            "MB", at_most=400)
     if not quick:
         load(session, 20_000_000, 100, "double precision")

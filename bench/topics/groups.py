@@ -116,7 +116,7 @@ def beyond_shared_buffers() -> None:
 def size(session: Session, quick: bool) -> None:
     heading("Size, with a work_mem of 4 MB")
     query = f"SET work_mem = '4MB'; {PLAIN.query(OURS)}"
-    for name, key in ("100 groups", Table.key), ("a tenth as many groups", "(n * 7919 % ({} / 10))"):
+    for name, key in ("100 groups", Table.key), ("10 rows a group", "(n * 7919 % ({} / 10))"):
         took = []
         for rows in (2_000_000,) if quick else (2_000_000, 20_000_000):
             load(session, None, Table(rows, key.format(rows)))
@@ -127,6 +127,23 @@ def size(session: Session, quick: bool) -> None:
         report("  time, to that with the node off", took[-1] / off, at_most=1)
         if not quick:
             report("  time, to that of 2M rows", took[1] / took[0])
+
+
+def overhead(session: Session) -> None:
+    heading("Small queries, planned each time, to the same with both nodes off")
+    session.run("CREATE TABLE few AS SELECT * FROM readings LIMIT 10; ANALYZE few")
+    for name, query in (("calc_agg of 10 rows", "SELECT calc_agg(v, at) FROM few GROUP BY sensor"),
+                        ("sliding_min of 10 rows",
+                         "SELECT sliding_min(v) OVER (ORDER BY at ROWS 2 PRECEDING) FROM few"),
+                        ("none of ours", "SELECT count(*), max(v) FROM few GROUP BY sensor")):
+        took = session.compare({state: f"""
+            SET combine_calc.enable_batch_agg = {state};
+            SET combine_calc.enable_frame_scan = {state};
+            DO $$ BEGIN FOR i IN 1..1000 LOOP EXECUTE '{query}'; END LOOP; END $$"""
+                                for state in ("on", "off")}, rounds=41)
+        report(name, took["on"] / took["off"], at_most=1.03, note=f"{took['on'] * 1000:.0f} µs")
+    session.run("RESET combine_calc.enable_batch_agg; RESET combine_calc.enable_frame_scan;"
+                "DROP TABLE few")
 
 
 def run(quick: bool) -> None:
@@ -142,6 +159,7 @@ def run(quick: bool) -> None:
         chart.draw_bars("Time, to that of the built-in count, sum, min and max", bars))
     subprocess.run([ROOT / "test/with-cluster", sys.executable, "-B", "-m", "topics.groups"],
                    cwd=ROOT / "bench", env={**os.environ, "SHARED_BUFFERS": "32MB"}, check=True)
+    overhead(session)
     size(session, quick)
     session.run("DROP TABLE readings, sensors")
     session.close()

@@ -12,13 +12,21 @@
 
 typedef enum StoreLock
 {
-	LOCK_MAINTENANCE, /* exclusive: polls of a stream, or refreshes of totals, take turns */
-	LOCK_WORKER,	  /* exclusive: a background worker is at work on it */
+	LOCK_MAINTENANCE, /* exclusive: polls of a stream, or refreshes of totals, go one at a time */
+	LOCK_WORKER,	  /* exclusive: a background worker is refreshing it */
+	LOCK_WATCHER,	  /* exclusive, for the session: such a worker is watching it */
 	LOCK_UNLOGGED	  /* shared: a writer has changed a source without logging it */
 } StoreLock;
 
 extern void store_lock(Oid relid, StoreLock lock, LOCKMODE mode);
 extern bool store_try_lock(Oid relid, StoreLock lock, LOCKMODE mode);
 extern void store_unlock(Oid relid, StoreLock lock, LOCKMODE mode);
+
+/* Does another process have it exclusively? */
+extern bool store_is_locked(Oid relid, StoreLock lock);
+
+/* Exclusively, until it is released or the process ends. */
+extern bool store_try_lock_for_session(Oid relid, StoreLock lock);
+extern void store_unlock_for_session(Oid relid, StoreLock lock);
 
 #endif /* COMBINE_CALC_LOCK_H */

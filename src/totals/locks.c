@@ -214,7 +214,7 @@ totals_lock(Oid view, LockPurpose purpose)
 		}
 		else if (purpose == LOCK_FOR_WORKER || (polls && attempt >= POLLS))
 			return NULL;
-		else if (!polls || (OidIsValid(busy) && worker_is_at(busy)))
+		else if (!polls || (OidIsValid(busy) && store_is_locked(busy, LOCK_WORKER)))
 			wait_for_base(busy);
 		else
 		{

@@ -78,15 +78,6 @@ launch_worker(Oid view, bool is_for_reader)
 	RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 
-bool
-worker_is_at(Oid view)
-{
-	if (!store_try_lock(view, LOCK_WORKER, ShareLock))
-		return true;
-	store_unlock(view, LOCK_WORKER, ShareLock);
-	return false;
-}
-
 void
 request_if_log_is_long(const Totals *base, int64 rows)
 {
@@ -95,24 +86,18 @@ request_if_log_is_long(const Totals *base, int64 rows)
 		request_for(base->view)->wants_count = some_are_wanted = true;
 }
 
-static bool
-has_long_log(Totals *base, int limit, TimestampTz *refreshed_at)
+int64
+log_length(Totals *base, int limit, TimestampTz *refreshed_at)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	const Control *control = control_read(base, snapshot);
 	LogReader *log = log_open(base, control, snapshot, false);
-	bool is_long = log_count(log, limit) > limit;
+	int64 count = log_count(log, limit);
 
 	log_close(log);
 	UnregisterSnapshot(snapshot);
 	*refreshed_at = control->refreshed_at;
-	return is_long;
-}
-
-bool
-log_is_long(Totals *base, int limit)
-{
-	return has_long_log(base, limit, &(TimestampTz){0});
+	return count;
 }
 
 static void
@@ -122,9 +107,9 @@ count_log(Oid view, void *argument)
 	Totals *base = totals_try(store_find(view));
 	TimestampTz refreshed_at;
 
-	if (base == NULL || worker_is_at(view) ||
+	if (base == NULL || store_is_locked(view, LOCK_WATCHER) ||
 		!ConditionalLockRelationOid(base->store->relids[PART_CONTROL], AccessShareLock) ||
-		!has_long_log(base, auto_refresh_rows, &refreshed_at))
+		log_length(base, auto_refresh_rows, &refreshed_at) <= auto_refresh_rows)
 		return;
 	if (refreshed_at >= request->asked_by_writer)
 		request->pause_ms = 0;
@@ -176,7 +161,7 @@ request_after_slow_read(const Totals *base)
 	request = request_for(base->view);
 	if (!TimestampDifferenceExceeds(request->asked_by_reader, GetCurrentTimestamp(),
 									LONGEST_PAUSE_MS) ||
-		worker_is_at(base->view))
+		store_is_locked(base->view, LOCK_WATCHER))
 		return;
 	request->asked_by_reader = GetCurrentTimestamp();
 	launch_worker(base->view, true);

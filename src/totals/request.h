@@ -14,10 +14,8 @@ extern void requests_at_end(bool has_committed);
 
 extern void request_after_slow_read(const Totals *base);
 
-extern bool worker_is_at(Oid view);
-
-/* As of now. */
-extern bool log_is_long(Totals *base, int limit);
+/* As of now.  It stops counting a little past the limit. */
+extern int64 log_length(Totals *base, int limit, TimestampTz *refreshed_at);
 
 /* What the worker is told, beside the view. */
 typedef struct WorkerRequest

@@ -59,7 +59,8 @@ def make_totals(session, dice):
                       f"calc_agg(f, at, id) c FROM readings WHERE {where} GROUP BY 1, 2, 3",
               "daily": f"SELECT k, calc_bucket('1 day', t, '{zone}') t, sum(n) n, "
                        "calc_combine_agg(c) c FROM fine GROUP BY 1, 2",
-              "weekly": "SELECT calc_bucket('1 week', t) t, calc_combine_agg(c) FROM daily GROUP BY 1",
+              "weekly": "SELECT calc_bucket('1 week', t), calc_combine_agg(c) FROM daily "
+                        "GROUP BY 1",
               "timeless": f"SELECT k, {kept} FROM readings WHERE {where} GROUP BY 1"}
     for name, query in totals.items():
         session.run(f"SELECT calc_totals_create('{name}', $${query}$$)")
@@ -85,7 +86,8 @@ def make_query(dice, where):
         f"at {operator} {moment(dice)}"
         for operator in (dice.choice([">", ">="]), dice.choice(["<", "<="])) if dice.random() < 0.5]
     is_correlated = dice.random() < 0.15
-    query = (f"SELECT {', '.join(f'{item} c{n}' for n, item in enumerate(keys + calls))} FROM readings "
+    columns = ", ".join(f"{item} c{number}" for number, item in enumerate(keys + calls))
+    query = (f"SELECT {columns} FROM readings "
              + f"{dice.choice(['', 'LEFT'])} JOIN labels USING (k) " * ("label" in keys)
              + f"WHERE {' AND '.join(conditions + ['at <= until'] * is_correlated) or 'true'} "
              + f"GROUP BY {', '.join(keys)} " * bool(keys)
@@ -111,7 +113,8 @@ def test(dice, history):
         # The plan is made in one zone, and run in another.
         session.run("SET combine_calc.use_totals = on")
         used += "Totals:" in session.plan(query)
-        session.run(f"PREPARE cached AS SELECT whole::text FROM ({query}) whole; EXPLAIN EXECUTE cached")
+        session.run(f"PREPARE cached AS SELECT whole::text FROM ({query}) whole;"
+                    "EXPLAIN EXECUTE cached")
         session.vary(dice, {"timezone": ZONES, "work_mem": ["64kB", "4MB"]})
         got = sorted(row for row, in session.rows("EXECUTE cached"))
         session.run("DEALLOCATE cached; SET combine_calc.use_totals = off")

@@ -145,12 +145,16 @@ class Test:
         if number in self.prepared:
             self.finish_prepared(number)
         elif not session.is_in_transaction() and dice.random() < 0.5:
-            session.run(f"BEGIN ISOLATION LEVEL {dice.choice(['READ COMMITTED', 'REPEATABLE READ'])};"
-                        "SELECT; SAVEPOINT here")
+            level = dice.choice(["READ COMMITTED", "REPEATABLE READ"])
+            session.run(f"BEGIN ISOLATION LEVEL {level}; SELECT; SAVEPOINT here")
         elif dice.random() < 0.1:
             self.refresh(session, f"'{dice.choice([*self.views, *TIERS])}'")
         elif not session.is_in_transaction() or dice.random() < 0.6:
-            self.write(number)
+            try:
+                self.write(number)
+            except psycopg.errors.SerializationFailure as error:
+                assert "concurrent update" in str(error), "only the source's own rows can conflict"
+                session.run("ROLLBACK")
         elif dice.random() < 0.15:
             session.run(f"PREPARE TRANSACTION 'writer {number}'")
             self.prepared.add(number)
@@ -159,7 +163,7 @@ class Test:
                                      "ROLLBACK TO here", "RELEASE here; SAVEPOINT here"]))
 
     def refresh(self, session, name):
-        """Unless it would wait for an open refresh, or keep its lock on a trigger that it repairs."""
+        """Unless it would wait for an open refresh, or keep a lock from repairing a trigger."""
         is_taken, would_repair = self.admin.rows("""
             SELECT EXISTS (SELECT FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)
                            WHERE relation::regclass::text LIKE '%calc_stored'
@@ -197,7 +201,7 @@ class Test:
             table = self.detached.pop()
             number = int(table[-1])
 
-            # A snapshot from before this would see rows that the server prunes with their partition.
+            # An older snapshot would see rows that the server prunes with their partition.
             run(f"DELETE FROM others WHERE at >= {day(number)} AND at < {day(number + 1)}")
             old.run("COMMIT AND CHAIN; SELECT; SAVEPOINT here")
             run(f"ALTER TABLE readings ATTACH PARTITION {table} {self.bounds(number)}")

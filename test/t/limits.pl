@@ -49,7 +49,7 @@ BEGIN
     RETURN id;
 END $$;
 CREATE INDEX ON t ((id % 100));
-SELECT calc_totals_create('v', 'SELECT id % 100 AS key, sum(trap(id)) FROM t GROUP BY 1');
+SELECT calc_totals_create('v', 'SELECT id % 100 AS key, sum(trap(id)), min(id) FROM t GROUP BY 1');
 UPDATE t SET id = id + 1000 WHERE id = 100;
 SQL
 for my $statement ('INSERT INTO t SELECT generate_series(1, 1000)', 'UPDATE t SET id = id + 1', 'TABLE v',

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "commands/explain.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -20,6 +21,16 @@ key_label(const Rollup *rollup, int number)
 	const char *name = rollup->keys[number].name;
 
 	return name != NULL ? quote_identifier(name) : rollup_column_name(rollup, number);
+}
+
+/* A wrapper is not told which nodes are above it, so it can show their values only by number. */
+static Node *
+number_parameters(Node *node, void *unused)
+{
+	node = expression_tree_mutator(node, number_parameters, NULL);
+	if (node != NULL && IsA(node, Param))
+		((Param *) node)->paramkind = PARAM_EXTERN;
+	return node;
 }
 
 /* Each is of its key, unless `subject` is given. */
@@ -45,7 +56,8 @@ explain_conditions(const char *label, const Rollup *rollup, const List *items, c
 		else
 			appendStringInfo(&text, condition->kind == CONDITION_IN ? "%s ANY (%s))" : "%s %s)",
 							 get_opname(condition->opno),
-							 deparse_expression(lfirst(value), context, explain->verbose, false));
+							 deparse_expression(number_parameters(lfirst(value), NULL), context,
+												explain->verbose, false));
 	}
 	if (text.len > 0)
 		ExplainPropertyText(label, text.data, explain);

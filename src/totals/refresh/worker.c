@@ -32,8 +32,13 @@
 #include "totals/refresh/refresh.h"
 #include "totals/request.h"
 
-/* It goes on while writers outrun it, but only this often.  They then ask for another. */
-#define MAX_ROUNDS 10
+/*
+ * To start a worker costs more than a refresh does.  So one stays while the log fills
+ * within this many naps, but then gives its slot back after a while.
+ */
+#define NAP_MS 40
+#define MAX_NAPS 12
+#define MAX_LIFE_MS 10000
 
 PGDLLEXPORT void calc_totals_worker(Datum argument);
 
@@ -124,8 +129,7 @@ lock_view(Oid view)
 	return totals_lock(view, LOCK_FOR_WORKER);
 }
 
-/* While an old snapshot keeps even the last refresh's dead rows, a vacuum would only read them
- * again. */
+/* None while an old snapshot keeps the last refresh's dead rows: it would only read them again. */
 static List *
 queues_to_vacuum(Totals *base)
 {
@@ -165,32 +169,61 @@ vacuum_queues(List *queues)
 	commit_transaction();
 }
 
-/* False if there is no more to do. */
-static bool
-refresh_once(Oid view, int limit)
+/* Refreshes if the log is longer than the limit, or that is 0.  Returns its length, or -1. */
+static int64
+refresh_if_long(Oid view, int limit)
 {
 	List *queues = NIL;
-	bool has_refreshed = false;
+	int64 length = -1;
 	Totals *base;
 
 	begin_transaction();
-	if ((base = lock_view(view)) != NULL && (limit == 0 || log_is_long(base, limit)))
+	if ((base = lock_view(view)) != NULL)
+		length = limit > 0 ? log_length(base, limit, &(TimestampTz){0}) : INT64CONST(1);
+	if (length > limit)
 	{
 		pgstat_report_activity(STATE_RUNNING,
 							   psprintf("refresh of %s", base->store->names[PART_VIEW]));
 		queues = queues_to_vacuum(base);
 		totals_refresh(base, REFRESH_BY_WORKER);
-		has_refreshed = true;
 	}
 	commit_transaction();
 	if (queues != NIL)
 		vacuum_queues(queues);
-	return has_refreshed;
+	return length;
+}
+
+static void
+nap(void)
+{
+	MemoryContextReset(PortalContext);
+	pgstat_report_activity(STATE_IDLE, NULL);
+	WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, NAP_MS, PG_WAIT_EXTENSION);
+	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+	give_way();
+}
+
+/* Writers leave the counting to us meanwhile. */
+static void
+watch(Oid view, WorkerRequest request)
+{
+	TimestampTz start = GetCurrentTimestamp();
+	int64 length = refresh_if_long(view, request.is_for_reader ? 0 : request.limit);
+
+	for (int naps = 0; length >= 0 && length * MAX_NAPS >= (int64) request.limit * naps &&
+					   !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), MAX_LIFE_MS);)
+	{
+		nap();
+		length = refresh_if_long(view, request.limit);
+		naps = length > request.limit ? 0 : naps + 1;
+	}
 }
 
 void
 calc_totals_worker(Datum argument)
 {
+	Oid view = DatumGetObjectId(argument);
 	WorkerRequest request;
 
 	memcpy(&request, MyBgworkerEntry->bgw_extra, sizeof(request));
@@ -204,9 +237,13 @@ calc_totals_worker(Datum argument)
 	StartTransactionCommand();
 	pin_settings();
 	CommitTransactionCommand();
-	for (int round = 0; round < MAX_ROUNDS; round++)
-		if (!refresh_once(DatumGetObjectId(argument),
-						  round == 0 && request.is_for_reader ? 0 : request.limit))
-			break;
+	if (!store_try_lock_for_session(view, LOCK_WATCHER))
+		return;
+	watch(view, request);
+	store_unlock_for_session(view, LOCK_WATCHER);
+
+	/* For a writer that found us watching, and has only now committed. */
+	nap();
+	refresh_if_long(view, request.limit);
 	pgstat_report_stat(true);
 }
