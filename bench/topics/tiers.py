@@ -26,8 +26,9 @@ def readings(rows: int, first: int = 0, count: int = 0) -> str:
 def keep(session: Session, table: str, widths: tuple[str, ...]) -> None:
     lower, time, state = table, "at", "calc_agg(temp, at)"
     for width in widths:
+        zone = ", 'Europe/Paris'" * (width == "day")
         session.run(f"""SELECT calc_totals_create('{table}_{width}', $$
-            SELECT sensor, calc_bucket('1 {width}', {time}) AS t, {state} AS temp
+            SELECT sensor, calc_bucket('1 {width}', {time}{zone}) AS t, {state} AS temp
             FROM {lower} GROUP BY 1, 2 $$)""")
         lower, time, state = f"{table}_{width}", "t", "calc_combine_agg(temp)"
 
@@ -63,15 +64,17 @@ def measure_answers(session: Session, rows: int) -> None:
     heading(f"use_totals on {rows:,} rows: times as fast as the stock plan")
     session.run("SET timezone = 'Europe/Paris'")
     panel = gain(session, "30 days by day, over a clock change", PANEL)
-    duckdb = DuckDB()
+    duckdb, counted = DuckDB(), f"SELECT count(a), count(b) FROM ({PANEL}) panel (day, a, b)"
     duckdb.seconds(f"CREATE TABLE readings AS {readings(rows)}; SET timezone = 'Europe/Paris'")
-    theirs = interleave({"zoned": lambda: duckdb.seconds(PANEL)}, 3)["zoned"]
+    theirs = interleave({"zoned": lambda: duckdb.seconds(counted)}, 3)["zoned"]
     duckdb.seconds("ALTER TABLE readings ALTER \"at\" TYPE timestamp")
-    local = PANEL.replace("+01'", "'").replace("+02'", "'")
+    local = counted.replace("+01'", "'").replace("+02'", "'")
     unzoned = interleave({"local": lambda: duckdb.seconds(local)}, 3)["local"]
     duckdb.close()
     report("  as DuckDB", theirs / panel, at_least=10)
     report("  as DuckDB on local times, with no zone", unzoned / panel, at_least=10)
+    gain(session, "30 days of New York, which the totals' days do not fit",
+         PANEL.replace('"at")', "at, 'America/New_York')"))
     gain(session, "a balance as of an instant",
          "SELECT sum(temp) FROM readings WHERE sensor = 7 AND at <= '2024-04-06 10:17:23+02'")
 
@@ -192,6 +195,6 @@ def run(quick: bool) -> None:
     measure_answers(session, rows)
     measure_tiers(session, rows)
     measure_retirement(session, rows)
-    session.run("DROP TABLE readings CASCADE")
+    session.run("SET client_min_messages = error; DROP TABLE readings CASCADE")
     measure_customers(session, rows)
     session.close()

@@ -26,7 +26,7 @@ PG_FUNCTION_INFO_V1(calc_stream_wait);
 
 /* Writers wake nobody, as a NOTIFY would make all of them queue at commit.  So we look this often.
  */
-#define LOOK_EVERY_MS 25
+#define LOOK_EVERY_MS 50
 
 static void
 return_window(const Datum *values, const bool *nulls, void *argument)
