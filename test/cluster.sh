@@ -100,7 +100,7 @@ copy_server() {
     done
 }
 
-# stage_server PG_CONFIG FOLDER: the same, with our build installed.
+# stage_server PG_CONFIG FOLDER: the same, with our build installed, and each release's script.
 stage_server() {
     local pg_config=$1 stage=$2 bindir build
 
@@ -117,6 +117,7 @@ stage_server() {
     echo "Building for $("$pg_config" --version)" >&2
     MAKEFLAGS='' make -s -C "$build" -j "$(nproc)" install PG_CONFIG="$pg_config" \
         DESTDIR="$stage" CC="${CC:-gcc}" with_llvm=no >&2
+    cp "$ROOT"/test/releases/*.sql "$stage$("$pg_config" --sharedir)/extension"
     chmod -R a+rX "$stage"
 }
 

@@ -60,7 +60,8 @@ calc_stream_alter(PG_FUNCTION_ARGS)
 	PreventCommandIfReadOnly("calc_stream_alter()");
 	stream_convert_if_old(PG_GETARG_OID(0), STORE_OWNERSHIP);
 
-	advance_begin(&advance, stream_take_turn(PG_GETARG_OID(0), STORE_OWNERSHIP, true), false);
+	advance_begin(&advance, stream_open_exclusively(PG_GETARG_OID(0), STORE_OWNERSHIP, true),
+				  false);
 	old = advance.stream.settings;
 	settings = altered_settings(fcinfo, old);
 	if (!datumIsEqual(PointerGetDatum(settings->policy->stored),

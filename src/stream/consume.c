@@ -111,7 +111,7 @@ look(Oid relid)
 static bool
 try_to_advance(Oid relid)
 {
-	Store *store = stream_take_turn(relid, CONSUMER_PRIVILEGES, false);
+	Store *store = stream_open_exclusively(relid, CONSUMER_PRIVILEGES, false);
 	Advance advance;
 
 	if (store == NULL)

@@ -43,7 +43,7 @@ stream_convert(Oid relid)
 	Advance advance;
 
 	LockRelationOid(relid, AccessExclusiveLock);
-	store = stream_take_turn(relid, STORE_OWNERSHIP, true);
+	store = stream_open_exclusively(relid, STORE_OWNERSHIP, true);
 	if (store->layout != 1)
 		return;
 

@@ -28,7 +28,8 @@ begin_call(Advance *advance, FunctionCallInfo fcinfo, const char *function, bool
 	PreventCommandIfReadOnly(function);
 	if (needs_new_layout)
 		stream_convert_if_old(PG_GETARG_OID(ARG_STREAM), CONSUMER_PRIVILEGES);
-	advance_begin(advance, stream_take_turn(PG_GETARG_OID(ARG_STREAM), CONSUMER_PRIVILEGES, true),
+	advance_begin(advance,
+				  stream_open_exclusively(PG_GETARG_OID(ARG_STREAM), CONSUMER_PRIVILEGES, true),
 				  false);
 }
 

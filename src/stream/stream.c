@@ -46,7 +46,7 @@ stream_close(Stream *stream)
  * the turn.  Whoever had it may have altered the settings, so we look again.
  */
 Store *
-stream_take_turn(Oid relid, AclMode privileges, bool may_wait)
+stream_open_exclusively(Oid relid, AclMode privileges, bool may_wait)
 {
 	Store *store = store_open(relid, STORE_STREAM, privileges);
 

@@ -80,7 +80,7 @@ extern void stream_open(Stream *stream, Store *store);
 extern void stream_close(Stream *stream);
 
 /* Opens the Store once no other call is advancing it.  Returns NULL where it would have to wait. */
-extern Store *stream_take_turn(Oid relid, AclMode privileges, bool may_wait);
+extern Store *stream_open_exclusively(Oid relid, AclMode privileges, bool may_wait);
 
 /* create.c: what layout 2 has and layout 1 has not, for a draft of either. */
 extern Oid stream_finish_layout(Store *draft, const StreamSettings *settings);

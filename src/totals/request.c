@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
@@ -107,6 +108,8 @@ count_log(Oid view, void *argument)
 	Totals *base = totals_try(store_find(view));
 	TimestampTz refreshed_at;
 
+	/* So that the count has our own last statement's rows. */
+	CommandCounterIncrement();
 	if (base == NULL || store_is_locked(view, LOCK_WATCHER) ||
 		!ConditionalLockRelationOid(base->store->relids[PART_CONTROL], AccessShareLock) ||
 		log_length(base, auto_refresh_rows, &refreshed_at) <= auto_refresh_rows)

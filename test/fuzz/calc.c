@@ -18,7 +18,10 @@ check_forms(Datum calc)
 		"SELECT $1::text::calc = $1 AND $1::jsonb::calc = $1 AND ($1 || '{}') = $1"
 		" AND $1::text::calc_state::text = $1::text"
 		" AND combine_calculations($1::jsonb, '{}')::calc = $1"
-		" AND num_nulls(calc_fields($1), calc_first_json($1), calc_last_json($1)) < 3";
+		" AND num_nulls(calc_fields($1), calc_first_json($1), calc_last_json($1)) < 3"
+		" AND coalesce(calc_stddev_pop($1) >= 0, true)"
+		" AND coalesce(calc_percentile($1, 0.3) <= calc_percentile($1, 0.9), true)"
+		" AND coalesce((SELECT sum(count) FROM calc_histogram($1)) = calc_count($1), true)";
 	Datum state;
 
 	accepted();
@@ -70,17 +73,19 @@ FUZZ_TARGET(calc_combine)
 		require(same_bytes(CALL("calc_combine", a, b), CALL("calc_combine", b, a)));
 }
 
-/* A byte for the kind of number, then rows of a part, a scale, a key and eight bytes. */
+/* A byte for the kind of number and the fields, then rows of a part, a scale, a key and eight
+ * bytes. */
 FUZZ_TARGET(calc_rows)
 {
-	bool is_float = pq_getmsgbyte(input) % 2 == 1;
+	int choice = pq_getmsgbyte(input);
+	bool is_float = choice % 2 == 1;
 	Calc scratch[MAX_PARTS + 1];
 	Calc *parts[MAX_PARTS + 1];
 	Calc **whole = &parts[MAX_PARTS];
 	Datum combined;
 
 	for (int i = 0; i <= MAX_PARTS; i++)
-		calc_init(parts[i] = &scratch[i]);
+		calc_init_keeping(parts[i] = &scratch[i], choice / 2 % (KEEP_SKETCH + 1));
 	while (input->cursor < input->len)
 	{
 		Calc **part = &parts[pq_getmsgbyte(input) % MAX_PARTS];

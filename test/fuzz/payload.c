@@ -18,7 +18,7 @@ FUZZ_TARGET(xml_payload)
 		"                        xpath(format(path, '/*/*'), $1[2]::xml)::text)"
 		"        FROM unnest('{string(%s), string(%s/@*), name(%s)}'::text[]) path)";
 	text *document = cstring_to_text(take_text(input));
-	text *content = xml_as_content(document, NULL);
+	text *content = xml_as_content(document, false);
 	Datum both[] = {
 		PointerGetDatum(document),
 		CStringGetTextDatum(psprintf("<Aggregated>%s</Aggregated>", text_to_cstring(content)))};

@@ -10,7 +10,7 @@
 
 #include "compat.h"
 #include "harness.h"
-#include "window/engine.h"
+#include "window/saved.h"
 
 /* More would only be slow. */
 #define MAX_REPORTS_OF_AN_EVENT 64
@@ -51,6 +51,24 @@ digest_window(const Window *window, void *digest)
 							hash_bytes((const unsigned char *) calc, VARSIZE(calc)));
 }
 
+/* In place of a stream's table.  A piece's number is its place here. */
+static List *pieces;
+
+static void
+take_piece(int64 number, void *engine)
+{
+	check_saved_state(number >= 0 && number < list_length(pieces) && list_nth(pieces, number));
+	engine_load(engine, PointerGetDatum(list_nth(pieces, number)));
+	lfirst(list_nth_cell(pieces, number)) = NULL;
+}
+
+static int64
+put_piece(const bytea *piece, int64 events, void *engine)
+{
+	pieces = lappend(pieces, DatumGetByteaPCopy(PointerGetDatum(piece)));
+	return list_length(pieces) - 1;
+}
+
 static void
 start_engine(Engine *engine, Policy *policy, Timestamp watermark, uint64 *digest)
 {
@@ -59,27 +77,36 @@ start_engine(Engine *engine, Policy *policy, Timestamp watermark, uint64 *digest
 	engine->sink_argument = digest;
 }
 
+static void
+start_stream(Engine *engine, Policy *policy, Timestamp watermark, uint64 *digest)
+{
+	start_engine(engine, policy, watermark, digest);
+	engine->pieces = memcpy(palloc(sizeof(PieceTable)),
+							&(PieceTable){take_piece, put_piece, engine}, sizeof(PieceTable));
+}
+
 /* As a stream does between polls. */
 static void
-save_and_resume(Engine *engine, Timestamp watermark)
+save_and_resume(Engine *engine, Timestamp watermark, Timestamp next_watermark)
 {
-	List *pieces;
-	ListCell *cell;
+	const bytea *head;
+	Timestamp due;
 
 	engine_advance(engine, watermark);
-	pieces = engine_save(engine);
-	if (pieces != NIL)
-		require(engine_next_due(engine) > watermark);
-	start_engine(engine, engine->policy, watermark, engine->sink_argument);
-	foreach(cell, pieces)
-		engine_load(engine, PointerGetDatum(((SavedPiece *) lfirst(cell))->state));
+	head = engine_save(engine, &(int64){0});
+	due = head != NULL ? engine_next_due(engine) : DT_NOEND;
+	require(due > watermark);
+	start_stream(engine, engine->policy, watermark, engine->sink_argument);
+	if (head != NULL)
+		engine_load(engine, PointerGetDatum(head));
+	engine_settle(engine, next_watermark, due <= next_watermark);
 }
 
 static void
-feed(Engine *engine, Timestamp at)
+feed(Engine *engine, Timestamp at, int64 seq)
 {
 	Event event = {.row = {.value = value_from_integer(at),
-						   .key.at = at,
+						   .key = {at, seq},
 						   .keyed_by = KEYED_BY_AT | KEYED_BY_SEQ,
 						   .summed = true},
 				   .has_id = true};
@@ -110,15 +137,19 @@ FUZZ_TARGET(engine_events)
 
 	accepted();
 	start_engine(&steady, policy, DT_NOBEGIN, &digests[0]);
-	start_engine(&resumed, policy, DT_NOBEGIN, &digests[1]);
+	pieces = NIL;
+	start_stream(&resumed, policy, DT_NOBEGIN, &digests[1]);
 	while (IS_VALID_TIMESTAMP(at) && input->len - input->cursor >= 2)
 	{
 		int128 step = pq_getmsgbyte(input);
+		int128 next = at + (step << pq_getmsgbyte(input) % 64);
+		bool is_last = !IS_VALID_TIMESTAMP(next) || input->len - input->cursor < 2;
 
-		feed(&steady, at);
-		feed(&resumed, at);
-		save_and_resume(&resumed, at);
-		at += step << pq_getmsgbyte(input) % 64;
+		feed(&steady, at, input->cursor);
+		feed(&resumed, at, input->cursor);
+		if (next > at || is_last)
+			save_and_resume(&resumed, at, is_last ? DT_NOEND : (Timestamp) next);
+		at = next;
 	}
 	engine_advance(&steady, DT_NOEND);
 	engine_advance(&resumed, DT_NOEND);
@@ -133,14 +164,17 @@ FUZZ_TARGET(engine_state)
 	Datum piece = take_varlena(input);
 	Engine engine;
 
-	start_engine(&engine, policy, DT_NOBEGIN, &digests[0]);
+	pieces = NIL;
+	start_stream(&engine, policy, DT_NOBEGIN, &digests[0]);
 	engine_load(&engine, piece);
+	engine_settle(&engine, DT_NOEND, true);
 	engine_advance(&engine, DT_NOEND);
 
-	start_engine(&engine, policy, DT_NOBEGIN, &digests[1]);
+	start_stream(&engine, policy, DT_NOBEGIN, &digests[1]);
 	engine_load(&engine, piece);
-	feed(&engine, 0);
-	save_and_resume(&engine, 0);
+	engine_settle(&engine, 0, true);
+	feed(&engine, 0, 0);
+	save_and_resume(&engine, 0, DT_NOEND);
 	engine_start_flush(&engine);
 	engine_advance(&engine, DT_NOEND);
 	accepted();

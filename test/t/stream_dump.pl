@@ -65,4 +65,17 @@ INSERT INTO hops (at) VALUES ('2024-01-01Z');
 SELECT count(*) FROM "The tools".calc_stream_poll('hops');
 SQL
 
+# Open windows are a bytea, which a dump does not convert.
+$node->safe_psql('postgres', "CREATE DATABASE $_ ENCODING $_ LOCALE 'C' TEMPLATE template0") for qw(latin1 utf8);
+$node->safe_psql('latin1', <<'SQL');
+CREATE EXTENSION combine_calc;
+SELECT calc_stream_create('s', calc_batch(2), value_type => 'text');
+INSERT INTO s (value, id) VALUES ('caf' || chr(233), chr(233));
+SELECT calc_stream_advance('s');
+SQL
+$node->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'latin1' ], 'dump from LATIN1');
+$node->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=utf8', $dump ], 'restore into UTF8');
+is($node->safe_psql('utf8', "SELECT calc_first_json(calc) #>> '{}' = 'caf' || chr(233), ascii(first_id) FROM calc_stream_flush('s')"),
+    't|233', 'their text is converted');
+
 done_testing();

@@ -52,6 +52,8 @@ all_read('1101 2100 3005 3996', 'a refresh on the primary, and a row that moves'
 my $status = 'SELECT stale_partitions FROM calc_totals_status';
 is($standby->safe_psql('postgres', $status), 0, 'the standby uses the stored totals');
 is($subscriber->safe_psql($_, $status), 0, "so does the subscriber to $_") for @publications;
+is($standby->safe_psql('postgres', "SELECT count(*) FROM calc_totals_explain('SELECT sum(amount) FROM sales') WHERE usable"),
+    1, 'and could answer queries from them');
 like(($standby->psql('postgres', 'SELECT calc_totals_refresh()'))[2], qr/read-only/, 'the standby cannot refresh');
 
 $primary->safe_psql('postgres', 'TRUNCATE later');

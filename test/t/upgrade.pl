@@ -7,7 +7,7 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $format = (glob 'formats/[0-9]*')[-1];
+my @formats = map { m{(\d+)$} } glob 'formats/[0-9]*';
 my @initdb = qw(--encoding=UTF8 --no-locale --data-checksums);
 
 my $old = PostgreSQL::Test::Cluster->new('old');
@@ -18,32 +18,39 @@ $_->start for $old, $restored;
 diag sprintf 'from PostgreSQL %s to %s', $old->pg_version, $restored->pg_version if $ENV{NEWER_SERVER};
 
 sub carries_on {
-    my ($node, $label) = @_;
-    return is($node->safe_psql('postgres', slurp_file("$format/use.sql")) . "\n",
-        slurp_file("$format/use.out"), $label);
+    my ($node, $format, $label) = @_;
+    return is($node->safe_psql("format_$format", slurp_file("formats/$format/use.sql")) . "\n",
+        slurp_file("formats/$format/use.out"), "format $format: $label");
 }
 
-$old->safe_psql('postgres', slurp_file("$format/create.sql"));
+# Format 1 stays under its release's own SQL, and so in its own layout.
+for my $format (@formats) {
+    my ($database, $dump) = ("format_$format", $old->basedir . "/dump_$format");
 
-# 15.20 gives every column the option pg_attver, which 18.6 refuses, with or without our extension.
-$old->safe_psql('postgres', "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] ^@ 'pg_attver='")
-  if $ENV{NEWER_SERVER};
+    $_->safe_psql('postgres', "CREATE DATABASE $database") for $old, $restored;
+    $old->safe_psql($database, $format == 1
+        ? "CREATE EXTENSION combine_calc VERSION '1.0';" . slurp_file('formats/1/dump.sql')
+        : slurp_file("formats/$format/create.sql"));
 
-my $dump = $old->basedir . '/dump';
-$restored->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", $old->connstr('postgres') ], 'dump');
-$restored->command_ok([ 'pg_restore', '--exit-on-error', '--dbname=postgres', $dump ], 'restore');
+    # 15.20 gives every column the option pg_attver, which 18.6 refuses, with or without our extension.
+    $old->safe_psql($database, "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] ^@ 'pg_attver='")
+      if $ENV{NEWER_SERVER};
 
-for my $table (qw(calcs policies)) {
-    my $file = $old->basedir . "/$table.bin";
+    $restored->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", $old->connstr($database) ], 'dump');
+    $restored->command_ok([ 'pg_restore', '--exit-on-error', "--dbname=$database", $dump ], 'restore');
 
-    $old->safe_psql('postgres', "\\copy $table TO '$file' (FORMAT binary)");
-    is( $restored->safe_psql('postgres', <<"SQL"), $old->safe_psql('postgres', "TABLE $table"), "$table by binary COPY");
+    for my $table (qw(calcs policies)) {
+        my $file = $old->basedir . "/$table.bin";
+
+        $old->safe_psql($database, "\\copy $table TO '$file' (FORMAT binary)");
+        is( $restored->safe_psql($database, <<"SQL"), $old->safe_psql($database, "TABLE $table"), "$table by binary COPY");
 CREATE TEMP TABLE copied (LIKE $table);
 \\copy copied FROM '$file' (FORMAT binary)
 TABLE copied;
 SQL
+    }
+    carries_on($restored, $format, 'after a dump and restore');
 }
-carries_on($restored, 'after a dump and restore');
 
 $_->stop for $old, $restored;
 $upgraded->command_ok(
@@ -54,12 +61,7 @@ $upgraded->command_ok(
     'pg_upgrade');
 $upgraded->start;
 
-my $until_drops = slurp_file("$format/use.sql") =~ s/^DROP .*//msr;
-$upgraded->safe_psql('template1', 'CREATE DATABASE untouched TEMPLATE postgres');
-my $printed = $upgraded->safe_psql('untouched', $until_drops);
-is($printed, substr(slurp_file("$format/use.out"), 0, length $printed), 'straight after pg_upgrade');
-
-$upgraded->safe_psql('postgres', $_) for pgsql_blocks('upgrades.md');
-carries_on($upgraded, 'after pg_upgrade and the step in the manual');
+$upgraded->safe_psql('format_1', 'ALTER EXTENSION combine_calc UPDATE');
+carries_on($upgraded, $_, 'after pg_upgrade') for @formats;
 
 done_testing();

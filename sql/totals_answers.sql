@@ -1,0 +1,88 @@
+-- Unchanged queries, answered from totals.
+\pset format unaligned
+SET timezone = 'UTC';
+SET datestyle = 'ISO';
+SET client_min_messages = warning;
+SET max_parallel_workers_per_gather = 0;
+CREATE ROLE regress_answers_reader;
+CREATE ROLE regress_answers_other;
+CREATE SCHEMA totals_answers;
+GRANT ALL ON SCHEMA totals_answers TO PUBLIC;
+SET search_path = totals_answers, public;
+
+CREATE TABLE readings AS
+SELECT n % 2 AS sensor, timestamptz '2024-01-01' + n * interval '10 s' AS at, n % 10 AS temp, n AS secret FROM generate_series(0, 43199) n;
+CREATE INDEX ON readings (at);
+ANALYZE readings;
+SELECT calc_totals_create('hours', $$SELECT sensor, calc_bucket('1 hour', at) AS hour, calc_agg(temp, at) AS temp, sum(secret) FROM readings GROUP BY 1, 2$$);
+SELECT calc_totals_create('days', $$SELECT calc_bucket('1 day', hour) AS day, calc_combine_agg(temp) FROM hours GROUP BY 1$$);
+
+-- Which totals a query used, and how many rows of the source it still read.
+CREATE FUNCTION used(query text, OUT totals jsonb, OUT source_rows jsonb) LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT json) ' || query INTO plan;
+    totals := jsonb_path_query_first(plan, 'strict $.**.Totals');
+    source_rows := jsonb_path_query_first(plan, 'strict $.**."Source Rows"');
+END $$;
+\set panel 'SELECT at::date, count(temp), max(temp) FROM readings WHERE at >= ''2024-01-01 22:59'' AND at < ''2024-01-04'' GROUP BY 1 ORDER BY 1'
+
+SELECT * FROM used(:'panel');
+SET combine_calc.use_totals = on;
+SELECT * FROM used(:'panel');
+:panel;
+
+-- A cached plan follows the zone, this transaction's writes, and the dropping of its totals.
+PREPARE panel AS :panel;
+EXECUTE panel;
+SET timezone = 'Asia/Kolkata';
+BEGIN;
+INSERT INTO readings VALUES (1, '2024-01-02 12:00Z', 99);
+EXECUTE panel;
+SELECT calc_drop('days');
+SELECT * FROM used('EXECUTE panel');
+ROLLBACK;
+SET timezone = 'UTC';
+
+-- History is left out, as the source lacks its rows.
+SELECT * FROM calc_retire('readings', '2024-01-02 12:00');
+:panel;
+
+SELECT query, reason FROM unnest(ARRAY[
+    'SELECT sensor, avg(temp) FROM readings GROUP BY 1',
+    'SELECT max(temp) FROM readings WHERE temp > 5',
+    'SELECT max(secret) FROM readings',
+    'SELECT secret, max(temp) FROM readings GROUP BY 1',
+    'SELECT max(temp) FROM readings GROUP BY ROLLUP (sensor)']) query, calc_totals_explain(query)
+WHERE totals = 'hours'::regclass;
+
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT * FROM used(:'panel');
+COMMIT;
+
+-- A role needs what it would need of the source, and no more.
+\set VERBOSITY terse
+GRANT SELECT (at, temp) ON readings TO regress_answers_reader;
+SET ROLE regress_answers_reader;
+SELECT * FROM used(:'panel');
+SELECT sum(secret) FROM readings;
+SELECT max(temp) FROM readings WHERE sensor = 1;
+RESET ROLE;
+CREATE POLICY cold ON readings USING (temp < 3);
+ALTER TABLE readings ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_answers_reader;
+EXECUTE panel;
+RESET ROLE;
+ALTER TABLE readings DISABLE ROW LEVEL SECURITY;
+
+-- Their owner could write anything into totals, so only those of the table's owner serve.
+GRANT SELECT ON readings TO regress_answers_other;
+ALTER VIEW days OWNER TO regress_answers_other;
+ALTER VIEW hours OWNER TO regress_answers_other;
+SELECT * FROM used(:'panel');
+SELECT * FROM calc_totals_explain(:'panel');
+
+SET client_min_messages = error;
+DROP SCHEMA totals_answers CASCADE;
+DROP ROLE regress_answers_reader, regress_answers_other;
