@@ -26,4 +26,8 @@ run_job_until('shop/2024-01-01=30 shop/2024-01-02=70', 'the minutes add up to th
 $node->safe_psql('postgres', "INSERT INTO sales (key, at, value) VALUES ('shop', '2024-01-01 12:00Z', 0.5)");
 run_job_until('shop/2024-01-01=30.5 shop/2024-01-02=70', 'a late sale is added, and nothing twice');
 
+$node->safe_psql('postgres', "INSERT INTO sales (key, at, value) VALUES (NULL, '2024-01-01Z', 1), (repeat('k', 3000), '2024-01-01Z', 2)");
+$node->restart;
+ok($node->poll_query_until('postgres', "SELECT count(*) FROM calc_cache_entries('daily_sales')", '4'), 'no key jams it');
+
 done_testing();

@@ -1,23 +1,24 @@
-# The manual's pg_cron jobs refresh totals, and roll their minutes up to days.
+# The manual takes a table from nothing to three tiers, and pg_cron keeps seven days of its rows.
 use strict;
 use warnings;
 use Manual qw(start_with_cron);
 use Test::More;
 
-my $node = start_with_cron('totals.md');
+my $node = start_with_cron('history.md');
 
 # A job for @reboot runs at once, where the manual's would make us wait.
 $node->safe_psql('postgres', <<'SQL');
 SELECT cron.alter_job(jobid, schedule => '@reboot') FROM cron.job;
-INSERT INTO trades SELECT 'ACME', timestamptz '2024-01-01 23:50Z' + n * interval '20 s', n FROM generate_series(0, 99) n;
+CALL add_days(now() - interval '20 days');
+INSERT INTO readings SELECT n % 2, now() - n * interval '1 hour', n FROM generate_series(1, 40 * 24) n;
 SQL
-my $pending = 'SELECT pending_rows FROM calc_totals_status';
-is($node->safe_psql('postgres', $pending), 34, 'the log has a row for each minute');
+my $read = 'SELECT md5(string_agg(hours::text, $$ $$ ORDER BY hours)) FROM hours; SELECT * FROM days ORDER BY 1, 2';
+my $before = $node->safe_psql('postgres', $read);
 
 $node->restart;
-ok($node->poll_query_until('postgres', $pending, '0'), 'one job folds them in');
-ok( $node->poll_query_until('postgres',
-        "SELECT string_agg(calc_first(price) || '..' || calc_last(price), ' ' ORDER BY day) FROM by_day", '0..29 30..99'),
-    'the other rolls them up');
+ok($node->poll_query_until('postgres', "SELECT count(*) FROM cron.job_run_details WHERE status = 'succeeded'", '2'), 'both jobs run');
+is($node->safe_psql('postgres', 'SELECT extract(day FROM now() - min(at)) IN (6, 7) FROM readings'), 't', 'rows last seven days');
+is($node->safe_psql('postgres', 'SELECT extract(day FROM now() - min(minute)) IN (29, 30) FROM minutes'), 't', 'minutes thirty');
+is($node->safe_psql('postgres', $read), $before, 'and hours and days are as they were');
 
 done_testing();
