@@ -30,6 +30,7 @@ SELECT calc_of('1');
 SELECT calc_of(1, keep => 'all');
 SELECT calc_stats('a'::text);
 SELECT '{"count": 2, "sum": 10, "min": 4, "max": 6, "sum_squares": 3}'::calc;
+SELECT '{"count": 2, "sum": 10, "min": 6, "max": 4, "sum_squares": 52}'::calc;
 SELECT '{"count": 2, "sum_squares": 3}'::calc;
 SELECT jsonb_set(calc_sketch(v)::jsonb, '{count}', '9')::calc FROM few;
 

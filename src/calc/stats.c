@@ -49,6 +49,8 @@ stats_fault(const Calc *calc)
 	if (calc->count <= 0 || !calc->has_sum || !calc_has(calc, SLOT_MIN) ||
 		!calc_has(calc, SLOT_MAX))
 		return "\"sum_squares\" needs a positive \"count\", and \"sum\", \"min\" and \"max\"";
+	if (value_compare(calc_get(calc, SLOT_MIN), calc_get(calc, SLOT_MAX)) > 0)
+		return "\"min\" is greater than \"max\"";
 	if (squares_are_too_small(calc))
 		return "\"sum_squares\" is too small for its \"sum\" and \"count\"";
 	if (calc_has_histogram(calc) && !histogram_adds_up(calc))

@@ -104,10 +104,9 @@ store_add_setting(Store *draft, Oid type, Datum value, bool isnull)
 														 value, isnull, by_value));
 }
 
-/* ALTER DEFAULT PRIVILEGES is meant for what users name.  A grant on a part would outlast a REVOKE.
- */
-static void
-revoke_default_privileges(Oid relid)
+/* Default privileges are meant for what users name.  A grant on a part would outlast a REVOKE. */
+void
+store_revoke_grants(Oid relid)
 {
 	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
 	bool isnull;
@@ -119,7 +118,7 @@ revoke_default_privileges(Oid relid)
 		Oid grantee = ACL_DAT(acl)[i].ai_grantee;
 
 		if (grantee != relation_owner(relid))
-			store_run("REVOKE ALL ON %s FROM %s", relation_name(relid),
+			store_run("REVOKE ALL ON %s FROM %s CASCADE", relation_name(relid),
 					  grantee == ACL_ID_PUBLIC
 						  ? "PUBLIC"
 						  : quote_identifier(GetUserNameFromId(grantee, false)));
@@ -132,9 +131,9 @@ adopt_part(const Store *draft, Oid relid)
 {
 	ListCell *cell;
 
-	revoke_default_privileges(relid);
+	store_revoke_grants(relid);
 	foreach(cell, getOwnedSequences(relid))
-		revoke_default_privileges(lfirst_oid(cell));
+		store_revoke_grants(lfirst_oid(cell));
 	if (relation_owner(relid) != draft->owner)
 		store_run("ALTER TABLE %s OWNER TO %s", relation_name(relid),
 				  quote_identifier(GetUserNameFromId(draft->owner, false)));

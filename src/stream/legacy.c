@@ -4,9 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/table.h"
+#include "catalog/pg_subscription_rel.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -35,6 +38,24 @@ drop_old_check(const Store *store)
 				  quote_identifier(lfirst(cell)));
 }
 
+/* Its rows are then the publisher's to change, and ours would conflict with those that come. */
+static bool
+is_subscribed(Oid relid)
+{
+	Relation catalog = table_open(SubscriptionRelRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	bool is_found;
+
+	ScanKeyInit(&key, Anum_pg_subscription_rel_srrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(catalog, SubscriptionRelSrrelidSrsubidIndexId, true, NULL, 1, &key);
+	is_found = systable_getnext(scan) != NULL;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return is_found;
+}
+
 void
 stream_convert(Oid relid)
 {
@@ -48,9 +69,12 @@ stream_convert(Oid relid)
 		return;
 
 	/* This puts the texts of open windows into UTF-8, and each key's pieces under its head. */
-	advance_begin(&advance, store, false);
-	advance_resave(&advance);
-	advance_end(&advance, 0, NULL);
+	if (!is_subscribed(store->relids[STREAM_PROGRESS]))
+	{
+		advance_begin(&advance, store, false);
+		advance_resave(&advance);
+		advance_end(&advance, 0, NULL);
+	}
 
 	draft = store_redraft(store);
 	for (int i = 1; i < store->nrelations; i++)

@@ -6,7 +6,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = PostgreSQL::Test::Cluster->new('update');
-$node->init(extra => [qw(--encoding=UTF8 --no-locale)]);
+$node->init(allows_streaming => 'logical', extra => [qw(--encoding=UTF8 --no-locale)]);
 $node->start;
 
 my $update = 'ALTER EXTENSION combine_calc UPDATE';
@@ -38,7 +38,7 @@ like(($node->psql('not_updated', "SELECT calc_totals_create('v', 'SELECT count(*
 database_of_1_0('updated', '1.0');
 $node->safe_psql('updated', <<'SQL');
 CREATE ROLE regress_reader;
-GRANT SELECT ON totals TO regress_reader;
+GRANT SELECT ON totals, totals_calc_query TO regress_reader;
 GRANT SELECT, DELETE ON hops TO regress_reader;
 CREATE VIEW above WITH (security_barrier) AS SELECT sum(n) FROM totals;
 SQL
@@ -52,6 +52,8 @@ SELECT sum(n) FROM totals;
 SELECT count(*) FROM calc_stream_peek('hops');
 SELECT stale_partitions FROM calc_totals_status;
 SQL
+is($node->safe_psql('updated', "SELECT has_table_privilege('regress_reader', 'totals_calc_query', 'SELECT')"),
+    'f', 'a grant on a part does not, as it would outlast a REVOKE on the view');
 $node->safe_psql('postgres', 'CREATE DATABASE retired TEMPLATE updated');
 carries_on('updated', 'after the update');
 
@@ -87,5 +89,22 @@ is( $node->psql('rented', "CREATE EXTENSION combine_calc VERSION '1.0';\n$dump\n
         extra_params => [qw(--username regress_landlord)]),
     0, 'an owner who is no superuser can update');
 carries_on('rented', 'and carry on');
+
+# The manual's steps for a publication FOR ALL TABLES.
+my $subscriber = PostgreSQL::Test::Cluster->new('subscriber');
+$subscriber->init(allows_streaming => 'logical', extra => [qw(--encoding=UTF8 --no-locale)]);
+$subscriber->start;
+my $connection = $node->connstr(database_of_1_0('published', '1.0'));
+$node->safe_psql('published', 'CREATE PUBLICATION everything FOR ALL TABLES');
+$subscriber->safe_psql('postgres', "CREATE EXTENSION combine_calc VERSION '1.0';\n$dump");
+$subscriber->safe_psql('postgres',
+    "CREATE SUBSCRIPTION mirror CONNECTION \$\$$connection\$\$ PUBLICATION everything WITH (copy_data = false)");
+$subscriber->safe_psql('postgres', $update);
+$node->safe_psql('published', $update);
+$subscriber->safe_psql('postgres', 'ALTER SUBSCRIPTION mirror REFRESH PUBLICATION');
+$node->safe_psql('published', "INSERT INTO readings VALUES (20, 's0', '2024-01-02 01:00Z', 1, 1); SELECT calc_stream_advance('hops')");
+$subscriber->wait_for_subscription_sync($node, 'mirror');
+my $read = "$totals; SELECT * FROM calc_stream_peek('hops'); SELECT * FROM calc_stream_peek('batches')";
+is($subscriber->safe_psql('postgres', $read), $node->safe_psql('published', $read), 'a subscriber follows through the update');
 
 done_testing();

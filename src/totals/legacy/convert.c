@@ -186,6 +186,7 @@ convert(Oid view)
 	scope = store_become(GetUserId());
 	store_pin_output_styles();
 	push_new_snapshot();
+	store_revoke_grants(totals->store->relids[PART_QUERY]);
 	remake_totals(save_legacy(totals), NULL);
 	PopActiveSnapshot();
 	store_become_caller(scope);
