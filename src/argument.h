@@ -5,6 +5,9 @@
 #ifndef COMBINE_CALC_ARGUMENT_H
 #define COMBINE_CALC_ARGUMENT_H
 
+#include "utils/lsyscache.h"
+#include "utils/varlena.h"
+
 static inline void
 check_not_null(bool isnull, const char *name)
 {
@@ -20,6 +23,20 @@ check_fraction(double fraction)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("fraction %g is not between 0 and 1", fraction),
 				errhint("For the 95th percentile, write 0.95."));
+}
+
+/* The column of that very name, or else the one that SQL would take it for, or InvalidAttrNumber.
+ */
+static inline AttrNumber
+column_named(Oid relid, const char *name)
+{
+	AttrNumber column = strlen(name) < NAMEDATALEN ? get_attnum(relid, name) : InvalidAttrNumber;
+	List *identifiers;
+
+	if (column == InvalidAttrNumber && SplitIdentifierString(pstrdup(name), ',', &identifiers) &&
+		list_length(identifiers) == 1)
+		column = get_attnum(relid, linitial(identifiers));
+	return Max(column, InvalidAttrNumber);
 }
 
 #endif /* COMBINE_CALC_ARGUMENT_H */

@@ -32,28 +32,29 @@ add_squares(Calc *calc, CalcValue squares)
 }
 
 static Calc *
-convert_stats(Calc *calc, const Calc *from)
+convert_stats(Calc *result, const Calc *from)
 {
-	CalcValue squares = number_of_kind(squares_value(from), calc->kind);
+	CalcValue squares = number_of_kind(squares_value(from), result->kind);
 	CalcValue last_place;
 
-	if (sum_is_finite(calc) && !value_is_finite(squares))
-		return calc;
-	calc->keeps = from->keeps;
-	calc = calc_reserve_stats(calc, 0, 0);
-	if (calc->keeps == KEEP_SKETCH)
-		calc = histogram_merge(calc, from, 1);
-	if (!sum_is_finite(calc))
-		return calc;
+	if (sum_is_finite(result) && !value_is_finite(squares))
+		return result;
+	result->keeps = from->keeps;
+	result = calc_reserve_stats(result, 0, 0);
+	if (result->keeps == KEEP_SKETCH)
+		result = histogram_merge(result, from, 1);
+	if (!sum_is_finite(result))
+		return result;
 
 	/* Where all values are the same, rounding can leave the squares just short of the sum's. */
-	calc = add_squares(calc, squares);
-	last_place = number_of_kind(value_from_float(ldexp(value_to_double(squares), -50)), calc->kind);
-	if (squares_are_too_small(calc) && value_is_finite(last_place))
-		calc = add_squares(calc, last_place);
-	if (squares_are_too_small(calc))
-		calc->keeps = KEEP_BASIC;
-	return calc;
+	result = add_squares(result, squares);
+	last_place =
+		number_of_kind(value_from_float(ldexp(value_to_double(squares), -50)), result->kind);
+	if (squares_are_too_small(result) && value_is_finite(last_place))
+		result = add_squares(result, last_place);
+	if (squares_are_too_small(result))
+		result->keeps = KEEP_BASIC;
+	return result;
 }
 
 Calc *

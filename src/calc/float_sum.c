@@ -355,9 +355,11 @@ float_sum_divide(const FloatSum *sum, int64 one, int64 other, int *exponent)
 
 	/* A divisor of more than 64 bits loses the last of them, which moves no result by a place. */
 	int dropped = Max(bit_length(divisor) - LIMB_BITS, 0);
+	uint128 quotient = leading.bits / Max((uint64) (divisor >> dropped), 1);
 
+	Assert(divisor > 0);
 	*exponent = leading.scale - dropped;
-	return (double) (leading.bits / (uint64) (divisor >> dropped));
+	return (double) quotient;
 }
 
 float

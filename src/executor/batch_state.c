@@ -193,8 +193,10 @@ argument_type(const Aggref *call, int number)
 												   : InvalidOid;
 }
 
-/* Types that a calc does not take are left to the aggregate's own functions, to refuse at the first
- * row. */
+/*
+ * Types that a calc does not take are left to the aggregate's own functions, to refuse
+ * at the first row.
+ */
 static const BatchOps *
 calc_ops_for(BatchState *state, const Aggref *call)
 {

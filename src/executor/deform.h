@@ -18,7 +18,7 @@ typedef struct Tuples
 
 typedef struct Deformer Deformer;
 
-extern Deformer *deformer_create(TupleDesc table, int ncolumns, const AttrNumber *columns,
+extern Deformer *deformer_create(TupleDesc table, int nwanted, const AttrNumber *wanted,
 								 Vector **vectors);
 
 /* The values point into the tuples. */

@@ -98,7 +98,9 @@ frame_create(ScanState *node, const WindowAgg *window, List *functions, Size mem
 	return frame;
 }
 
-/* The errors are the server's own.  One that is passed by reference is kept until the query ends.
+/*
+ * The errors are the server's own.  One that is passed by reference is kept until the
+ * query ends.
  */
 void
 frame_read_offset(Frame *frame)

@@ -20,8 +20,10 @@
 #define FIRST_SLOTS 256
 #define BLOCK_ENTRIES 32
 
-/* With fewer slots it is kept sparse, so that few rows probe twice.  With more, it leaves the
- * cache. */
+/*
+ * With fewer slots it is kept sparse, so that few rows probe twice.  With more, it
+ * leaves the cache.
+ */
 #define MANY_SLOTS 16384
 
 #define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)

@@ -144,7 +144,9 @@ page_reader_rescan(PageReader *reader)
 		filter_forget_value(lfirst(cell));
 }
 
-/* A page for the processor to fetch while we work on this one.  It is only a hint, so needs no pin.
+/*
+ * A page for the processor to fetch while we work on this one.  It is only a hint, so
+ * needs no pin.
  */
 static const char *
 page_to_prefetch(PageReader *reader, HeapScanDesc heap)

@@ -28,8 +28,10 @@ typedef struct RowFile
 /* For a user of blocks who has this much memory. */
 extern Size row_block_room(Size memory);
 
-/* An empty block with at least that room.  It is the old one, if that will do; or else that is
- * freed. */
+/*
+ * An empty block with at least that room.  It is the old one, if that will do; or else
+ * that is freed.
+ */
 extern RowBlock *row_block_renew(RowBlock *old, Size room, MemoryContext context);
 
 static inline bool
@@ -56,8 +58,10 @@ row_block_peek(RowBlock *block)
 /* Appends the rows that are not taken. */
 extern void row_file_write(RowFile *file, const RowBlock *block);
 
-/* Returns what one write appended, in the old block as row_block_renew() does, and moves the place
- * past it. */
+/*
+ * Returns what one write appended, in the old block as row_block_renew() does, and
+ * moves the place past it.
+ */
 extern RowBlock *row_file_read(const RowFile *file, int64 *place, RowBlock *old);
 extern void row_file_close(RowFile *file);
 

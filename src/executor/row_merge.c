@@ -14,7 +14,9 @@ typedef struct Run
 	int64 end;
 } Run;
 
-/* A tree of matches between the runs, which are its leaves.  Each node has the run that lost there.
+/*
+ * A tree of matches between the runs, which are its leaves.  Each node has the run
+ * that lost there.
  */
 struct RowMerge
 {

@@ -159,7 +159,8 @@ spill_memory(RowSort *sort)
 	const PackedRow *row;
 
 	sort_memory(sort);
-	row = next_in_memory(sort);
+	if ((row = next_in_memory(sort)) == NULL)
+		return;
 	if (sort->nruns == 0 || compare_rows(&sort->order, sort->last_of_run, row) > 0)
 		sort->bounds = repalloc(sort->bounds, sizeof(int64) * (++sort->nruns + 1));
 	for (; row != NULL; row = next_in_memory(sort))

@@ -38,8 +38,10 @@ typedef struct Transition
 	MemoryContext context;
 } Transition;
 
-/* The call is an Aggref or a WindowFunc, and `function` the aggregate that is to run for it. States
- * live in `context`. */
+/*
+ * The call is an Aggref or a WindowFunc, and `function` the aggregate that is to run
+ * for it.  States live in `context`.
+ */
 extern Transition *transition_create(Expr *call, Oid function, TransitionUse use,
 									 MemoryContext context);
 

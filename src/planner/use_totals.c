@@ -152,7 +152,7 @@ answer_level(Search *search, Query *query)
 		is_read = true;
 		if (reason == NULL && grouping == NULL)
 			reason = psprintf("totals cannot answer a query that has %s", refusal.what);
-		if (reason == NULL && grouping->source != foreach_current_index(cell) + 1)
+		else if (reason == NULL && grouping->source != foreach_current_index(cell) + 1)
 			reason = "the query's aggregates are of another table, which this one is joined to";
 		if (reason != NULL)
 			refuse_all(search, bases, reason);

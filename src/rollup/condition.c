@@ -211,9 +211,9 @@ conditions_hold(const List *conditions, Columns keys)
 }
 
 void
-pass_if_conditions_hold(const Partial *partial, void *argument)
+pass_if_conditions_hold(const Partial *partial, void *filtered_argument)
 {
-	const FilteredSink *filtered = argument;
+	const FilteredSink *filtered = filtered_argument;
 
 	if (conditions_hold(filtered->conditions, partial->row))
 		sink_put(filtered->sink, partial);

@@ -193,9 +193,9 @@ pop(PartialSort *sort)
 }
 
 void
-partial_sort_add(const Partial *partial, void *argument)
+partial_sort_add(const Partial *partial, void *sort_argument)
 {
-	PartialSort *sort = argument;
+	PartialSort *sort = sort_argument;
 
 	if (unlikely(sort->context == NULL))
 		sort->context =

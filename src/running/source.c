@@ -17,8 +17,8 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
-#include "utils/varlena.h"
 
+#include "argument.h"
 #include "running/source.h"
 
 typedef struct VisitingReceiver
@@ -66,32 +66,14 @@ column_names(const char *argument, ArrayType *array)
 	return names;
 }
 
-static Form_pg_attribute
-column_spelled(Relation relation, const char *name)
-{
-	TupleDesc desc = RelationGetDescr(relation);
-
-	for (int i = 0; i < desc->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(desc, i);
-
-		if (!column->attisdropped && strcmp(NameStr(column->attname), name) == 0)
-			return column;
-	}
-	return NULL;
-}
-
-/* The column of that very name, or else the one that SQL would take the name for. */
+/* NULL if there is none. */
 static Form_pg_attribute
 find_column(Relation relation, const char *name)
 {
-	Form_pg_attribute column = column_spelled(relation, name);
-	List *identifiers;
+	AttrNumber number = column_named(RelationGetRelid(relation), name);
 
-	if (column == NULL && SplitIdentifierString(pstrdup(name), ',', &identifiers) &&
-		list_length(identifiers) == 1)
-		column = column_spelled(relation, linitial(identifiers));
-	return column;
+	return number != InvalidAttrNumber ? TupleDescAttr(RelationGetDescr(relation), number - 1)
+									   : NULL;
 }
 
 static Form_pg_attribute

@@ -26,8 +26,10 @@ typedef struct Source
 
 typedef void (*SourceVisitor)(void *arg, TupleTableSlot *row);
 
-/* Checks the arguments, and locks the relation until the transaction ends.  value and group_by may
- * be NULL. */
+/*
+ * Checks the arguments, and locks the relation until the transaction ends.  value and
+ * group_by may be NULL.
+ */
 extern Source source_define(Oid row_type, const char *value, ArrayType *order_by,
 							ArrayType *group_by);
 

@@ -161,7 +161,9 @@ follow_schema(Oid main)
 	}
 }
 
-/* The privilege TRIGGER would otherwise let a grantee make a link, or have code run as the owner.
+/*
+ * The privilege TRIGGER would otherwise let a grantee make a link, or have code run as
+ * the owner.
  */
 static void
 follow_new_trigger(const CreateTrigStmt *statement)

@@ -18,15 +18,15 @@ typedef enum StoreLock
 	LOCK_UNLOGGED	  /* shared: a writer has changed a source without logging it */
 } StoreLock;
 
-extern void store_lock(Oid relid, StoreLock lock, LOCKMODE mode);
-extern bool store_try_lock(Oid relid, StoreLock lock, LOCKMODE mode);
-extern void store_unlock(Oid relid, StoreLock lock, LOCKMODE mode);
+extern void store_lock(Oid relid, StoreLock which, LOCKMODE mode);
+extern bool store_try_lock(Oid relid, StoreLock which, LOCKMODE mode);
+extern void store_unlock(Oid relid, StoreLock which, LOCKMODE mode);
 
 /* Does another process have it exclusively? */
-extern bool store_is_locked(Oid relid, StoreLock lock);
+extern bool store_is_locked(Oid relid, StoreLock which);
 
 /* Exclusively, until it is released or the process ends. */
-extern bool store_try_lock_for_session(Oid relid, StoreLock lock);
-extern void store_unlock_for_session(Oid relid, StoreLock lock);
+extern bool store_try_lock_for_session(Oid relid, StoreLock which);
+extern void store_unlock_for_session(Oid relid, StoreLock which);
 
 #endif /* COMBINE_CALC_LOCK_H */

@@ -94,7 +94,7 @@ extern void store_save_settings(const Store *store);
 
 /* Fills in relids, for the relations that have been created so far. */
 extern void store_find_parts(Store *draft);
-extern void store_revoke_grants(Oid part);
+extern void store_revoke_grants(Oid relid);
 
 /* Links what the caller has created, and returns the main relation. */
 extern Oid store_finish(Store *draft);

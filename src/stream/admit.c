@@ -171,8 +171,10 @@ calc_stream_admits(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(true);
 }
 
-/* Most events are no later than their statement, and then neither the clock nor the setting is
- * read. */
+/*
+ * Most events are no later than their statement, and then neither the clock nor the
+ * setting is read.
+ */
 static void
 check_not_ahead(Oid relid, TimestampTz at)
 {

@@ -19,7 +19,9 @@
 #include "stream/payload.h"
 #include "stream/sorter.h"
 
-/* A row of work is an event, or else a saved piece, whose time is -infinity and seq its due time.
+/*
+ * A row of work is an event, or else a saved piece, whose time is -infinity and seq
+ * its due time.
  */
 typedef enum WorkColumn
 {
@@ -302,7 +304,9 @@ shorten_step(Step *step, int64 max_events)
 				? from - 1
 				: Min(from, schedule_latest_window(policy, step->last_event.at).end) - 1);
 
-	/* Late events that are still to come may join a batch, so the watermark must not close it yet.
+	/*
+	 * Late events that are still to come may join a batch, so the watermark must not close
+	 * it yet.
 	 */
 	step->until = step->due_by =
 		policy->type == POLICY_BATCH ? step->last_event.at : Max(from, step->last_event.at);

@@ -24,7 +24,9 @@
 PG_FUNCTION_INFO_V1(calc_stream_take);
 PG_FUNCTION_INFO_V1(calc_stream_wait);
 
-/* Writers wake nobody, as a NOTIFY would make all of them queue at commit.  So we look this often.
+/*
+ * Writers wake nobody, as a NOTIFY would make all of them queue at commit.  So we look
+ * this often.
  */
 #define LOOK_EVERY_MS 50
 

@@ -52,8 +52,10 @@ extern Datum time_to_datum(Oid type, int128 time);
  */
 extern int128 time_across_zone(int128 time, bool to_utc, int side);
 
-/* An instant as a time of that type, for which a timestamp or a date is on the session's wall
- * clock. */
+/*
+ * An instant as a time of that type, for which a timestamp or a date is on the
+ * session's wall clock.
+ */
 extern Timestamp time_as_of_type(TimestampTz instant, Oid type);
 
 /* With months of 30 days, as intervals compare. */

@@ -73,6 +73,6 @@ is_frozen(const Control *control)
 }
 
 /* From the control of any layout.  DT_NOBEGIN for a table that has no such column. */
-extern Timestamp read_latest_time(Oid table, const char *column, Snapshot snapshot);
+extern Timestamp read_latest_time(Oid relid, const char *column, Snapshot snapshot);
 
 #endif /* COMBINE_CALC_CONTROL_H */

@@ -37,11 +37,11 @@ extern char *groups_column_name(const Rollup *rollup, int column);
 extern Expr *groups_column(const Rollup *rollup, int varno, int column);
 
 /* Is any of these columns, a list of their numbers, the state's? */
-extern bool groups_state_is_read(const Rollup *rollup, int state, const List *columns);
+extern bool groups_state_is_read(const Rollup *rollup, int number, const List *columns);
 
 /* The source's rows, and a state's result, over many rows of the table. */
 extern Expr *groups_count(const Rollup *rollup, int varno);
-extern Expr *groups_regroup(const Rollup *rollup, int varno, int state);
+extern Expr *groups_regroup(const Rollup *rollup, int varno, int number);
 
 /* Anyone can make a table on our server, so this checks that it is the one of a totals view. */
 extern Totals *totals_of_groups(Relation table);

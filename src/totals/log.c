@@ -240,7 +240,9 @@ sort_places(LogReader *log, const List *conditions)
 	partial_sort_reset(sort);
 }
 
-/* Is the row before all that meet the conditions (-1), after them all (1), or perhaps among them?
+/*
+ * Is the row before all that meet the conditions (-1), after them all (1), or perhaps
+ * among them?
  */
 static int
 locate(const LogReader *log, const List *conditions, Columns keys)

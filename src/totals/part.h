@@ -99,7 +99,9 @@ extern void part_delete_row(const Partial *row, void *part);
 /* Puts a row in place of those at these places, or none if it is NULL.  As the table's owner. */
 extern void part_replace(Part *part, const List *places, const Partial *partial);
 
-/* As its owner.  Statistics follow a table that has just grown a lot, and autovacuum does the rest.
+/*
+ * As its owner.  Statistics follow a table that has just grown a lot, and autovacuum
+ * does the rest.
  */
 extern void part_analyze_if_grown(const Totals *totals, TotalsPart which, int64 rows_written);
 

@@ -48,7 +48,9 @@ totals_describe(Store *store, Query *query, Refusal *refusal)
 	return totals;
 }
 
-/* Anyone can write a link that names another's parts.  Ties show those whose owners have drifted.
+/*
+ * Anyone can write a link that names another's parts.  Ties show those whose owners
+ * have drifted.
  */
 static bool
 has_own_parts(const Store *store)

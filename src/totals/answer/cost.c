@@ -141,7 +141,7 @@ estimate_range(AnswerEstimate *estimate, PlannerInfo *root, Totals *base, const 
 
 	foreach(cell, conditions_from_items(base->rollup, list_nth(plan->items, ANSWER_RANGE)))
 	{
-		NullableDatum value;
+		NullableDatum value = {0};
 
 		if (estimate_values(root, list_make1(list_nth(plan->values, foreach_current_index(cell))),
 							&value) &&

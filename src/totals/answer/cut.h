@@ -18,7 +18,7 @@ extern List *cut_read(const Expr *expr, const Expr *time, List **arguments);
 typedef struct Cuts Cuts;
 
 /* From a list of those.  The values are those of all their arguments, in order. */
-extern Cuts *cuts_create(const List *cuts, Oid time_type);
+extern Cuts *cuts_create(const List *list, Oid time_type);
 extern void cuts_set_values(Cuts *cuts, const NullableDatum *values);
 
 /* Has each the same value for all times from first to last?  They are finite. */

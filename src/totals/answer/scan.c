@@ -101,8 +101,10 @@ answer_open(Reading *reading, const List *items, StateSet states)
 		AllocSetContextCreate(CurrentMemoryContext, "combine_calc answer", ALLOCSET_DEFAULT_SIZES)};
 	reading->ignores_history = true;
 
-	/* For a plan that was made at another level: the stock one would lock just the rows that it
-	 * reads. */
+	/*
+	 * For a plan that was made at another level: the stock one would lock just the rows
+	 * that it reads.
+	 */
 	reading->is_valid &= !IsolationIsSerializable();
 	foreach(cell, reading->is_valid ? tiers : NIL)
 	{
@@ -274,7 +276,9 @@ take_group(Answer *answer, const Level *level, const Partial *group)
 	return true;
 }
 
-/* The source may give more than the spans, and keys that nobody reads would only make more groups.
+/*
+ * The source may give more than the spans, and keys that nobody reads would only make
+ * more groups.
  */
 static bool
 filter_row(Columns keys, void *argument)

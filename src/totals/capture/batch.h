@@ -14,7 +14,9 @@ extern GroupTable *batch_groups(Totals *totals, CommandId command);
 /* Logs the batches of this subtransaction, from this command on. */
 extern void batches_write(CommandId from);
 
-/* Might a snapshot see rows of the leaf whose changes are yet to be logged?  Write batches first.
+/*
+ * Might a snapshot see rows of the leaf whose changes are yet to be logged?  Write
+ * batches first.
  */
 extern bool leaf_is_being_written(const Totals *base, Oid leaf);
 

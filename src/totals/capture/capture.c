@@ -153,7 +153,7 @@ row_is_frozen(const Capture *capture, TupleTableSlot *row)
 {
 	Columns time;
 
-	if (likely(capture->frozen_before == DT_NOBEGIN))
+	if (likely(capture->time.evaluator == NULL))
 		return false;
 	evaluate_row(&capture->time, row);
 	time = capture->time.evaluator->outputs;

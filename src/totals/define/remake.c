@@ -39,9 +39,9 @@ typedef struct Correspondence
 
 /* Its table is about to go, with its TOAST table. */
 void
-save_history_row(const Partial *partial, void *argument)
+save_history_row(const Partial *partial, void *saved_argument)
 {
-	SavedTotals *saved = argument;
+	SavedTotals *saved = saved_argument;
 	const Rollup *rollup = saved->rollup;
 	Partial copy = {NO_LEAF, make_row(rollup->ncolumns), partial->unknown};
 

@@ -67,9 +67,9 @@ history_begin(Totals *totals, bool with_tiers)
 }
 
 void
-history_add(const Partial *partial, void *argument)
+history_add(const Partial *partial, void *history_argument)
 {
-	History *history = argument;
+	History *history = history_argument;
 	ListCell *cell;
 
 	Assert(partial_rows(history->totals->rollup, partial) >= 0);
@@ -97,8 +97,10 @@ may_not_combine(const Rollup *rollup)
 	return false;
 }
 
-/* An appended row is checked afterwards, and against uncommitted ones, so of two writers one sees
- * both. */
+/*
+ * An appended row is checked afterwards, and against uncommitted ones, so of two
+ * writers one sees both.
+ */
 static void
 write_group(History *history, Part *retired, PartScan *scan, CommandId command)
 {

@@ -17,7 +17,9 @@ extern History *history_begin(Totals *totals, bool with_tiers);
 /* For a Sink.  A partial of no rows only has its group's rows merged. */
 extern void history_add(const Partial *partial, void *history);
 
-/* Merges what was added with what is there, under the maintenance lock.  Returns the view's groups.
+/*
+ * Merges what was added with what is there, under the maintenance lock.  Returns the
+ * view's groups.
  */
 extern int64 history_merge(History *history, Progress *progress);
 

@@ -92,11 +92,12 @@ match_history_columns(Import *import)
 
 /* A column that is worked out from keys alone tells nothing more. */
 static void
-match_view_column(Import *import, int number, Node *column)
+match_view_column(Import *import, int given_number, Node *column)
 {
 	const Rollup *rollup = import->rollup;
 	const char *name =
-		list_nth_node(TargetEntry, import->totals->grouping->query->targetList, number)->resname;
+		list_nth_node(TargetEntry, import->totals->grouping->query->targetList, given_number)
+			->resname;
 	int stands_for = IsA(column, Var) ? ((Var *) column)->varattno - 1 : -1;
 	const State *state =
 		stands_for >= rollup->nkeys ? &rollup->states[stands_for - rollup->nkeys] : NULL;
@@ -114,7 +115,7 @@ match_view_column(Import *import, int number, Node *column)
 							  : errdetail("It is worked out from aggregates."),
 				errhint_history(import->totals));
 	if (stands_for >= 0)
-		cast_column(import, stands_for, number, name,
+		cast_column(import, stands_for, given_number, name,
 					state != NULL ? column_type(state->call->aggtype, -1, InvalidOid)
 								  : rollup->types[stands_for]);
 }

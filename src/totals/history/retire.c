@@ -104,8 +104,10 @@ old_rows_condition(const Retirement *retirement)
 													(type == DATEOID ? USECS_PER_DAY - 1 : 0))));
 }
 
-/* One that has totals of its own must stay for them.  The rows of a foreign table would not go with
- * it. */
+/*
+ * One that has totals of its own must stay for them.  The rows of a foreign table
+ * would not go with it.
+ */
 static bool
 can_drop(const Retirement *retirement, Oid partition)
 {
@@ -141,7 +143,9 @@ find_partitions(Retirement *retirement)
 	list_sort(retirement->leaves, list_oid_cmp);
 }
 
-/* The locks that it takes to look are given up again, as two that held them could not both go on.
+/*
+ * The locks that it takes to look are given up again, as two that held them could not
+ * both go on.
  */
 static bool
 will_drop(Retirement trial)
@@ -248,7 +252,9 @@ keep_row(const Datum *values, const bool *nulls, void *argument)
 	}
 }
 
-/* As the caller, whose statement it is: the table's own triggers fire as they would for any other.
+/*
+ * As the caller, whose statement it is: the table's own triggers fire as they would
+ * for any other.
  */
 static int64
 delete_rows(Retirement *retirement)

@@ -17,8 +17,8 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
-#include "utils/varlena.h"
 
+#include "argument.h"
 #include "rollup/expression.h"
 #include "store/catalog.h"
 #include "totals/history/history.h"
@@ -131,16 +131,11 @@ is_time_column(Oid table, AttrNumber column)
 	return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID;
 }
 
-/* As it is spelled, or else as SQL would read it. */
 static AttrNumber
-column_named(Oid table, const char *name)
+require_time_column(Oid table, const char *name)
 {
-	AttrNumber column = get_attnum(table, name);
-	List *names;
+	AttrNumber column = column_named(table, name);
 
-	if (column == InvalidAttrNumber && SplitIdentifierString(pstrdup(name), ',', &names) &&
-		list_length(names) == 1)
-		column = get_attnum(table, linitial(names));
 	if (column == InvalidAttrNumber)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("column \"%s\" of \"%s\" does not exist", name, get_rel_name(table)));
@@ -201,7 +196,7 @@ bucketed_times(Oid table)
 AttrNumber
 find_time_column(Oid table, const char *name)
 {
-	List *columns = name != NULL ? list_make1_int(column_named(table, name))
+	List *columns = name != NULL ? list_make1_int(require_time_column(table, name))
 								 : partitioning_times(table, list_make1_oid(table));
 
 	if (columns == NIL)

@@ -7,8 +7,10 @@
 
 #include "totals/totals.h"
 
-/* Raises an error if any totals could change.  Returns those of the table's rows that are not
- * tiers. */
+/*
+ * Raises an error if any totals could change.  Returns those of the table's rows that
+ * are not tiers.
+ */
 extern List *check_may_retire(Oid table);
 
 extern void warn_if_published(Oid table);

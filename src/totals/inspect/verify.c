@@ -46,8 +46,10 @@ call_of_ours(const State *state, const char *name, Oid argument_type)
 	return call;
 }
 
-/* Floats have the accurate results.  Any of tied rows may be first, so there it is the key that
- * must agree. */
+/*
+ * Floats have the accurate results.  Any of tied rows may be first, so there it is the
+ * key that must agree.
+ */
 static Expr *
 what_to_compare(const State *state)
 {
@@ -182,7 +184,8 @@ compare_group(const Verification *verification, const Partial *in_view, const Pa
 						 : (Columns){0};
 	Columns row = make_row(3);
 
-	if (in_view != NULL && in_source != NULL && results_agree(&verification->results, ours, theirs))
+	if (in_view != NULL ? in_source != NULL && results_agree(&verification->results, ours, theirs)
+						: in_source == NULL)
 		return;
 	set_json(row, 0, verification->key_columns, (in_view != NULL ? in_view : in_source)->row);
 	if (in_view != NULL)

@@ -28,7 +28,9 @@
 #include "totals/read/source.h"
 #include "totals/refresh/refresh.h"
 
-/* The update fills the totals of a source up to this size.  Larger ones would hold it up too long.
+/*
+ * The update fills the totals of a source up to this size.  Larger ones would hold it
+ * up too long.
  */
 #define MAX_FILLED_PAGES (128 * 1024 * 1024 / BLCKSZ)
 
@@ -107,7 +109,9 @@ convert_frozen(const Totals *totals, int part, PartialSort *converted)
 	relation_close(table, NoLock);
 }
 
-/* 1.0 let in a late calc that does not combine with its group.  It takes the group's kind and keys.
+/*
+ * 1.0 let in a late calc that does not combine with its group.  It takes the group's
+ * kind and keys.
  */
 static void
 save_group(PartialSort *converted, SavedTotals *saved)

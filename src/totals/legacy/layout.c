@@ -130,9 +130,9 @@ legacy_fill_row(const Rollup *legacy, const Partial *partial, Columns row)
 }
 
 void
-legacy_append_frozen(const Partial *partial, void *argument)
+legacy_append_frozen(const Partial *partial, void *log_argument)
 {
-	const LegacyLog *log = argument;
+	const LegacyLog *log = log_argument;
 	Relation table = legacy_open(log->totals, LEGACY_LOG, RowExclusiveLock);
 	StoreScope scope = store_become(table->rd_rel->relowner);
 	TableWriter *writer = table_writer_begin(table);

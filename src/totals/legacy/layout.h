@@ -23,7 +23,9 @@ enum
 
 extern Rollup *legacy_rollup(const Grouping *grouping);
 
-/* The number there of the state that stood for a new one, or with `divisor` for its count; or -1.
+/*
+ * The number there of the state that stood for a new one, or with `divisor` for its
+ * count; or -1.
  */
 extern int legacy_state_of(const Rollup *legacy, const State *state, bool divisor);
 

@@ -39,9 +39,9 @@ make_share(const GroupMerge *group, const Partial *partial)
 }
 
 void
-group_set_results(const Partial *partial, void *argument)
+group_set_results(const Partial *partial, void *group_argument)
 {
-	GroupMerge *group = argument;
+	GroupMerge *group = group_argument;
 	const Rollup *rollup = group->rollup;
 	MemoryContext caller = MemoryContextSwitchTo(group->context);
 
@@ -79,9 +79,9 @@ add_to_share(GroupMerge *group, Share *share, const Partial *partial)
 }
 
 void
-group_add(const Partial *partial, void *argument)
+group_add(const Partial *partial, void *group_argument)
 {
-	GroupMerge *group = argument;
+	GroupMerge *group = group_argument;
 	MemoryContext caller = MemoryContextSwitchTo(group->context);
 	Share *share = find_share(group, partial);
 
@@ -134,9 +134,9 @@ group_subtract(GroupMerge *group)
 }
 
 void
-group_refill(const Partial *partial, void *argument)
+group_refill(const Partial *partial, void *group_argument)
 {
-	const GroupMerge *group = argument;
+	const GroupMerge *group = group_argument;
 	const Share *share = find_share(group, partial);
 
 	if (share != NULL && share->is_dirty)

@@ -31,7 +31,9 @@ typedef struct GroupMerge
 	List *shares;
 	Share *rest; /* of all leaves that need no share of their own */
 
-	/* For a rollup that is recomputed: a row that has those results, unless a write touched them.
+	/*
+	 * For a rollup that is recomputed: a row that has those results, unless a write
+	 * touched them.
 	 */
 	bool is_touched;
 	Columns results;

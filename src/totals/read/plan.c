@@ -160,8 +160,10 @@ push(Pushed *pushed, int number, ConditionKind kind, Oid opno, Expr *value)
 	return true;
 }
 
-/* Of a comparison of rows, only the bound that it puts on the first.  False if more must be
- * checked. */
+/*
+ * Of a comparison of rows, only the bound that it puts on the first.  False if more
+ * must be checked.
+ */
 static bool
 push_clause(Pushed *pushed, int number, Expr *clause)
 {

@@ -62,7 +62,9 @@ extern void reading_end(Reading *reading);
 /* Has it find and read the source's frozen rows in place of the others, or the others again. */
 extern void reading_choose_rows(Reading *reading, bool frozen);
 
-/* Locks and returns, in order, those that could have rows of base groups that meet the conditions.
+/*
+ * Locks and returns, in order, those that could have rows of base groups that meet the
+ * conditions.
  */
 extern List *reading_leaves(Reading *reading, const List *conditions, bool *are_all);
 

@@ -94,7 +94,9 @@ make_plan(const Reading *reading, const SourceQuery *wanted, ParamListInfo param
 	return plan;
 }
 
-/* A NULL stands for a value that is not known yet.  The whole source needs constants, to be pruned.
+/*
+ * A NULL stands for a value that is not known yet.  The whole source needs constants,
+ * to be pruned.
  */
 static ParamListInfo
 take_values(SourceQuery *query)

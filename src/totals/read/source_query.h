@@ -19,7 +19,7 @@ typedef struct SourceQuery
 } SourceQuery;
 
 /* Returns what it costs, in the planner's units.  Given no reader, it only says that. */
-extern Cost source_query_run(Reading *reading, const SourceQuery *query, RowReader reader,
+extern Cost source_query_run(Reading *reading, const SourceQuery *wanted, RowReader reader,
 							 void *argument);
 
 #endif /* COMBINE_CALC_SOURCE_QUERY_H */

@@ -180,7 +180,7 @@ refresh_if_long(Oid view, int limit)
 	begin_transaction();
 	if ((base = lock_view(view)) != NULL)
 		length = limit > 0 ? log_length(base, limit, &(TimestampTz){0}) : INT64CONST(1);
-	if (length > limit)
+	if (base != NULL && length > limit)
 	{
 		pgstat_report_activity(STATE_RUNNING,
 							   psprintf("refresh of %s", base->store->names[PART_VIEW]));
