@@ -115,18 +115,23 @@ def beyond_shared_buffers() -> None:
 
 def size(session: Session, quick: bool) -> None:
     heading("Size, with a work_mem of 4 MB")
-    query = f"SET work_mem = '4MB'; {PLAIN.query(OURS)}"
+    sizes = (2_000_000,) if quick else (2_000_000, 20_000_000)
     for name, key in ("100 groups", Table.key), ("10 rows a group", "(n * 7919 % ({} / 10))"):
-        took = []
-        for rows in (2_000_000,) if quick else (2_000_000, 20_000_000):
+        queries = {}
+        for rows in sizes:
             load(session, None, Table(rows, key.format(rows)))
-            took.append(session.compare({"ours": query}, rounds=3)["ours"])
-            report(f"{rows:,} rows, {name}: memory", peak_megabytes(query), "MB")
-        off = session.seconds(f"SET combine_calc.enable_batch_agg = off; {query};"
-                              "RESET combine_calc.enable_batch_agg")
-        report("  time, to that with the node off", took[-1] / off, at_most=1)
-        if not quick:
-            report("  time, to that of 2M rows", took[1] / took[0])
+            session.run(f"ALTER TABLE readings RENAME TO of_{rows}")
+            for state in "on", "off":
+                queries[f"{rows} {state}"] = (
+                    f"SET work_mem = '4MB'; SET combine_calc.enable_batch_agg = {state};"
+                    + PLAIN.query(OURS).replace("readings", f"of_{rows}"))
+        took = session.compare(queries, rounds=3)
+        for rows in sizes:
+            ours = took[f"{rows} on"]
+            report(f"{rows:,} rows, {name}: time, to the node off", ours / took[f"{rows} off"],
+                   at_most=1, note=f"{ours / rows * 1e9:.0f} ns a row, in "
+                                   f"{peak_megabytes(queries[f'{rows} on']):.1f} MB")
+            session.run(f"DROP TABLE of_{rows}")
 
 
 def overhead(session: Session) -> None:
@@ -161,7 +166,7 @@ def run(quick: bool) -> None:
                    cwd=ROOT / "bench", env={**os.environ, "SHARED_BUFFERS": "32MB"}, check=True)
     overhead(session)
     size(session, quick)
-    session.run("DROP TABLE readings, sensors")
+    session.run("DROP TABLE sensors")
     session.close()
 
 
