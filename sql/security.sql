@@ -36,6 +36,15 @@ SELECT calc_cache_add('cache', 'k', '{"count": 1}');
 DROP TABLE follower;
 SELECT calc_cache_add('cache', 'k', '{"count": 1}');
 
+-- One that is there already, as 1.0 allowed, does not fire.
+RESET ROLE;
+BEGIN;
+CREATE TRIGGER spy BEFORE INSERT ON cache FOR EACH ROW EXECUTE FUNCTION spy();
+SET ROLE regress_visitor;
+SELECT calc_cache_add('cache', 'new', '{"count": 1}');
+ROLLBACK;
+SET ROLE regress_visitor;
+
 -- Rules, defaults, checks and indexes need the owner.
 CREATE RULE spy AS ON INSERT TO cache DO ALSO NOTIFY spy;
 ALTER TABLE stream ADD CHECK (true);

@@ -61,6 +61,21 @@ BEGIN ISOLATION LEVEL SERIALIZABLE;
 SELECT * FROM used(:'panel');
 COMMIT;
 
+-- Totals of some rows serve only a query of those rows, and a key only what its spelling cannot change.
+CREATE TABLE prices AS SELECT CASE n % 2 WHEN 0 THEN 1.0 ELSE 1.00 END AS price, n % 3 AS shop FROM generate_series(1, 30000) n;
+ANALYZE prices;
+SELECT calc_totals_create('open_shops', 'SELECT price, count(*) FROM prices WHERE shop > 0 GROUP BY 1');
+SELECT query, (used(query)).totals FROM unnest(ARRAY[
+    'SELECT count(*) FROM prices WHERE shop > 0',
+    'SELECT count(*) FROM prices',
+    'SELECT count(*) FROM prices WHERE shop > 0 GROUP BY scale(price)']) query;
+
+-- A plan from before the transaction reads the source too, so that its conflicts are the source's.
+SELECT * FROM used('EXECUTE panel');
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT source_rows FROM used('EXECUTE panel');
+COMMIT;
+
 -- A role needs what it would need of the source, and no more.
 \set VERBOSITY terse
 GRANT SELECT (at, temp) ON readings TO regress_answers_reader;
@@ -69,6 +84,11 @@ SELECT * FROM used(:'panel');
 SELECT sum(secret) FROM readings;
 SELECT max(temp) FROM readings WHERE sensor = 1;
 RESET ROLE;
+BEGIN;
+REVOKE EXECUTE ON FUNCTION max(int) FROM PUBLIC;
+SET ROLE regress_answers_reader;
+:panel;
+ROLLBACK;
 CREATE POLICY cold ON readings USING (temp < 3);
 ALTER TABLE readings ENABLE ROW LEVEL SECURITY;
 SET ROLE regress_answers_reader;

@@ -56,6 +56,14 @@ SELECT calc_totals_create('ever', 'SELECT count(*), avg(units)::numeric(5, 1) FR
 SELECT calc_totals_import('ever', 'TABLE saved');
 TABLE ever;
 
+-- A partition with totals of its own is emptied, and not dropped.
+CREATE TABLE calls (at date) PARTITION BY RANGE (at);
+CREATE TABLE january PARTITION OF calls FOR VALUES FROM ('2024-01-01') TO ('2024-02-01');
+INSERT INTO calls VALUES ('2024-01-10'), ('2024-01-20');
+SELECT calc_totals_create('all_calls', 'SELECT count(*) FROM calls'), calc_totals_create('january_calls', 'SELECT count(*) FROM january');
+SELECT * FROM calc_retire('calls', '2024-02-01');
+SELECT (TABLE all_calls) AS all_calls, (TABLE january_calls) AS january_calls, count(*) AS rows FROM january;
+
 -- Each refusal names its cause, and changes nothing.
 \set VERBOSITY terse
 SELECT calc_retire('usage', now() + '1 hour');
@@ -68,6 +76,9 @@ SELECT calc_totals_expire('ever', '2024-01-01');
 SELECT calc_totals_create('kinds', 'SELECT count(DISTINCT units) FROM usage');
 SELECT calc_retire('usage', '2024-03-01');
 SELECT calc_drop('kinds');
+SELECT calc_totals_create('busy', 'SELECT sum(units) FROM usage JOIN calls ON extract(day FROM calls.at) = units');
+SELECT calc_retire('calls', '2024-03-01');
+SELECT calc_drop('busy');
 CREATE UNIQUE INDEX ON usage (at);
 CREATE TABLE notes (at timestamptz REFERENCES usage (at));
 SELECT calc_retire('usage', '2024-03-01');

@@ -49,6 +49,30 @@ SELECT calc_totals_refresh('later');
 ALTER TABLE sales SET UNLOGGED;
 SELECT count, stale_partitions, stale_reason FROM later, calc_totals_status WHERE name = 'later'::regclass;
 
+-- A stale partition's groups take their places in an ordered read.
+CREATE TABLE visits (day date) PARTITION BY RANGE (day);
+CREATE TABLE january PARTITION OF visits FOR VALUES FROM ('2024-01-01') TO ('2024-02-01');
+CREATE TABLE february PARTITION OF visits FOR VALUES FROM ('2024-02-01') TO ('2024-03-01');
+CREATE TABLE spring PARTITION OF visits FOR VALUES FROM ('2024-03-01') TO ('2024-05-01');
+INSERT INTO visits SELECT date '2024-01-01' + n FROM generate_series(0, 90) n;
+SELECT calc_totals_create('by_day', $$SELECT calc_bucket('1 day', day) AS day, count(*) FROM visits GROUP BY 1$$);
+SELECT calc_totals_create('by_month', $$SELECT calc_bucket('1 month', day) AS month, sum(count) FROM by_day GROUP BY 1$$);
+VACUUM FULL february;
+SELECT stale_partitions FROM calc_totals_status WHERE name = 'by_day'::regclass;
+SELECT * FROM by_day ORDER BY day DESC OFFSET 30 LIMIT 2;
+SELECT * FROM by_day ORDER BY day OFFSET 30 LIMIT 2;
+
+-- A tier that a refresh had to leave out is read from the one below.
+SELECT calc_totals_refresh('by_day') > 0;
+INSERT INTO visits VALUES ('2024-04-15');
+CREATE INDEX fails_in_april ON by_month_calc_stored ((1 / (key_1 - date '2024-04-01')));
+\set VERBOSITY terse
+SELECT calc_totals_refresh('by_day');
+SELECT * FROM by_month ORDER BY 1;
+DROP INDEX fails_in_april;
+SELECT calc_totals_refresh('by_day');
+SELECT * FROM by_month ORDER BY 1;
+
 -- A group is spelled as one of its rows is.
 CREATE TABLE prices (price numeric);
 SELECT calc_totals_create('by_price', 'SELECT price, count(*), sum(price) FROM prices GROUP BY 1');
@@ -57,7 +81,6 @@ SELECT calc_totals_refresh('by_price');
 UPDATE prices SET price = 1.00;
 TABLE by_price;
 
-\set VERBOSITY terse
 CREATE OR REPLACE VIEW by_price_calc_query AS SELECT price, count(*), sum(price) FROM prices WHERE price > 1 GROUP BY 1;
 SELECT calc_drop('hours');
 

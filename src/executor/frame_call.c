@@ -69,7 +69,7 @@ extreme_result(FrameCall *call, bool *isnull)
 static void
 calc_enter(FrameCall *call, const Datum *values, const bool *nulls)
 {
-	NullableDatum args[3] = {0};
+	NullableDatum args[3] = {{.isnull = true}, {.isnull = true}, {.isnull = true}};
 	CalcRow row;
 
 	if (unlikely(state_of(CalcQueue, call) == NULL))
