@@ -67,6 +67,20 @@ SELECT calc_count(calc_agg(100 / v)) FROM t WHERE v <> 0;
 SELECT calc_count(calc_agg(100 / v)) FROM t;
 SELECT calc_count(calc_agg(v)), sum(1e308::float8) FROM t;
 
+-- Rows from before a column was added share a page with rows that have it: 2 columns, then 3.
+CREATE TABLE grown AS SELECT n AS id, 1 AS k FROM generate_series(1, 3000) n;
+ALTER TABLE grown ADD v int DEFAULT 7;
+INSERT INTO grown VALUES (0, 1, 1);
+ANALYZE grown;
+\set grown 'SELECT calc_sum(calc_agg(v, id)) FROM grown GROUP BY k'
+SELECT node(:'grown');
+:grown;
+
+-- With no order key, "last" is the last row of the group, however its key is spelt.
+CREATE TABLE spelt AS SELECT CASE n % 2 WHEN 1 THEN 1.0 ELSE 1.00 END AS k, n FROM generate_series(1, 3001) n;
+ANALYZE spelt;
+SELECT calc_first(calc_agg(n)), calc_last(calc_agg(n)) FROM spelt GROUP BY k;
+
 -- Privileges and policies.
 GRANT SELECT (id, k, v) ON t TO regress_nodes_reader;
 CREATE POLICY small ON t USING (v = 1 AND id < 700);

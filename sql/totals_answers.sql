@@ -70,6 +70,35 @@ SELECT query, (used(query)).totals FROM unnest(ARRAY[
     'SELECT count(*) FROM prices',
     'SELECT count(*) FROM prices WHERE shop > 0 GROUP BY scale(price)']) query;
 
+-- Time runs backwards within the bucket of a clock change, so its ends say nothing of its middle.
+CREATE TABLE autumn AS SELECT timestamptz '2024-10-27 00:00Z' + n * interval '0.25 s' AS at FROM generate_series(0, 28799) n;
+CREATE TABLE spring AS SELECT timestamp '2024-03-31 02:00' + n * interval '0.25 s' AS at FROM generate_series(0, 28799) n;
+CREATE INDEX ON autumn (at);
+CREATE INDEX ON spring (at);
+INSERT INTO autumn SELECT at - interval '2 days' FROM autumn, generate_series(1, 3);
+INSERT INTO spring SELECT at - interval '2 days' FROM spring, generate_series(1, 3);
+ANALYZE autumn, spring;
+SELECT calc_totals_create(name || '_totals', format('SELECT calc_bucket(''40 min'', at), count(*) FROM %s GROUP BY 1', name))
+FROM unnest('{autumn, spring}'::text[]) name;
+\set autumn 'SELECT date_bin(''1 day'', at AT TIME ZONE ''Europe/Paris'', ''2024-01-01 02:30''), count(*) FROM autumn GROUP BY 1 ORDER BY 1'
+\set spring 'SELECT date_bin(''1 day'', at AT TIME ZONE ''Europe/Paris'', ''2024-01-01 01:30Z''), count(*) FROM spring GROUP BY 1 ORDER BY 1'
+SELECT (used(:'autumn')).totals, (used(:'spring')).totals;
+:autumn;
+:spring;
+SET combine_calc.use_totals = off;
+:autumn;
+:spring;
+SET combine_calc.use_totals = on;
+
+-- Rows with no time, or an infinite one, count once, though two tiers have them.
+BEGIN;
+INSERT INTO readings (at) VALUES (NULL), ('infinity'), ('-infinity');
+SET LOCAL timezone = 'Europe/Paris';
+\set odd_times 'SELECT at::date, count(*) FROM readings GROUP BY 1 ORDER BY 1'
+SELECT totals FROM used(:'odd_times');
+:odd_times;
+ROLLBACK;
+
 -- A plan from before the transaction reads the source too, so that its conflicts are the source's.
 SELECT * FROM used('EXECUTE panel');
 BEGIN ISOLATION LEVEL SERIALIZABLE;

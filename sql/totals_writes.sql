@@ -160,6 +160,12 @@ SELECT * FROM by_sensor WHERE sensor = 7;
 TRUNCATE plain;
 TABLE by_sensor;
 
+-- A sketch whose bins have merged is made anew after a delete, as its rows may now fit unmerged.
+CREATE TABLE spread AS SELECT n, 1.01::float8 ^ n AS v FROM generate_series(-9000, 9000) n;
+SELECT calc_totals_create('sketched', 'SELECT calc_sketch(v, n) FROM spread');
+DELETE FROM spread WHERE abs(ln(v)) BETWEEN 1 AND 89;
+SELECT (SELECT calc_percentile(calc_sketch, 0.5) FROM sketched) = calc_percentile(calc_sketch(v, n), 0.5) AS exact FROM spread;
+
 -- A log keeps its shape.
 ALTER TABLE by_sensor_calc_log ADD extra int;
 INSERT INTO plain VALUES (1, 1);
