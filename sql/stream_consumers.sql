@@ -36,6 +36,13 @@ INSERT INTO s (at) VALUES ('2200-01-01');
 TRUNCATE s;
 SELECT watermark, waiting_events, waiting_windows FROM calc_stream_status;
 
+-- Moving it back flushes what is open.
+SELECT calc_stream_create('rewound', calc_hop('20 s', '10 s'));
+INSERT INTO rewound (at, value) VALUES (t(15), 1);
+SELECT :window FROM calc_stream_poll('rewound', t(21));
+SELECT calc_stream_alter('rewound', watermark => t(0));
+SELECT :window FROM calc_stream_poll('rewound', t(100));
+
 -- A heartbeat: empty windows for a while after each event.
 SELECT calc_stream_create('beat', calc_tumble('10 s'), fill_for => '25 s');
 INSERT INTO beat (at, value) VALUES (t(1), 1);
