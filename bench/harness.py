@@ -92,7 +92,10 @@ def transactions_per_second(script: str, clients: int, seconds: int = 3) -> floa
 
 
 def milliseconds(scripts: Mapping[str, str], prepared: bool, seconds: int = 1) -> dict[str, float]:
-    """The mean latency of each script, as one pgbench client picks among them at random."""
+    """The mean latency of each script, as one pgbench client picks among them at random.
+
+    Slow scripts get a longer run, so that each is picked at least ten times.
+    """
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder) / str(number) for number in range(len(scripts))]
         for file, script in zip(files, scripts.values(), strict=True):
@@ -101,6 +104,8 @@ def milliseconds(scripts: Mapping[str, str], prepared: bool, seconds: int = 1) -
             ["pgbench", "-n", "-M", "prepared" if prepared else "simple", "-T", str(seconds),
              *(f"--file={file}" for file in files)], capture_output=True, text=True, check=True,
             env={**os.environ, "PGOPTIONS": "-c jit=off -c max_parallel_workers_per_gather=0"})
+    if min(map(int, re.findall(r" - (\d+) transactions", output.stdout))) < 10:
+        return milliseconds(scripts, prepared, 3 * seconds)
     means = re.findall(r" - latency average = ([\d.]+)", output.stdout)
     return dict(zip(scripts, map(float, means), strict=True))
 
