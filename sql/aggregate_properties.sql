@@ -140,5 +140,16 @@ SELECT * FROM tally($$
            sliding_avg(v) OVER w = sliding_avg(v) FILTER (WHERE random() < 2) OVER w
     FROM doubles WHERE abs(v) < 1e300 WINDOW w AS (PARTITION BY g % 6 ORDER BY g, v ROWS 5 PRECEDING)$$);
 
+-- Digits at the edge of a machine word keep their value, wherever the point and however many zeros.
+SELECT * FROM tally($$
+    SELECT calc_min(c)::text = v::text AND calc_sum(c)::text = v::text AND
+           calc_sum(c::text::calc)::text = v::text
+    FROM unnest(ARRAY[31, 32, 63, 64, 127]) bits, generate_series(-1, 1) step,
+         unnest(ARRAY[-1, 1]) sign, generate_series(-20, 20) shift,
+         unnest(ARRAY[0, 1, 2, 4, 8, 18]) zeros,
+         LATERAL (SELECT (sign * (trunc(2.0 ^ bits) + step) || 'e' || shift)::numeric) n (bare),
+         LATERAL (SELECT round(bare, scale(bare) + zeros)) padded (v),
+         LATERAL (SELECT calc_agg(one) FROM (VALUES (v)) r (one)) a (c)$$);
+
 SET client_min_messages = warning;
 DROP SCHEMA laws CASCADE;

@@ -48,8 +48,10 @@ decimal_from_groups(NumericParts parts, int64 *digits)
 
 	if (exponent < 0)
 		result /= powers_of_ten[-exponent];
-	else if (result <= PG_INT64_MAX)
+	else if (result <= PG_UINT64_MAX)
 		result *= powers_of_ten[exponent];
+	else
+		return false;
 	if (parts.negative)
 		result = -result;
 
