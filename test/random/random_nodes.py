@@ -64,7 +64,7 @@ def make_tables(session, dice):
     shape = {"rarity": dice.choice([9, 60, 3000, 10 ** 9]), "keys": dice.choice([3, 40, 2000]),
              "moment": dice.choice(["id", "id / 3", "random() * 5000"])}
     names = ", ".join(column.split()[0] for column in columns)
-    icu = session.value("SELECT count(*) FROM pg_collation WHERE collprovider = 'i'")
+    icu = session.value("SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'")
     folding = "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
     session.run(f"""
         CREATE COLLATION folding {folding if icu else 'FROM "C"'};

@@ -8,7 +8,7 @@ my $node = PostgreSQL::Test::Cluster->new('collations');
 $node->init(extra => [qw(--encoding=UTF8 --no-locale)]);
 $node->start;
 plan skip_all => 'this server has no ICU'
-  unless $node->safe_psql('postgres', "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'");
+  unless $node->safe_psql('postgres', "SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'");
 
 $node->safe_psql('postgres', <<'SQL');
 CREATE EXTENSION combine_calc;
