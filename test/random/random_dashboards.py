@@ -261,7 +261,7 @@ def try_query(scene: Scene, tally: Counter[str]) -> None:
                       f"only wanted: {list(Counter(wanted.rows) - Counter(got.rows))[:3]}")
 
 
-def run_seed(seed: int, tally: Counter[str]) -> None:
+def run_seed(seed: int, queries: int, tally: Counter[str]) -> None:
     dice = Random(seed)
     zone, change = dice.choice(CLOCK_CHANGES)
     scene = Scene(Server(), dice, ["UTC", zone, zone, zone, "Asia/Kolkata"],
@@ -276,7 +276,7 @@ def run_seed(seed: int, tally: Counter[str]) -> None:
     if seed % 3 == 0:
         make_history(scene, buckets)
     setup = len(server.script)
-    for _ in range(QUERIES_A_SEED):
+    for _ in range(queries):
         try:
             try_query(scene, tally)
         except Finding as finding:
@@ -293,11 +293,12 @@ def main() -> bool:
     parser.add_argument("first_seed", type=int, nargs="?", default=1)
     parser.add_argument("seeds", type=int, nargs="?", default=QUICK_SEEDS)
     parser.add_argument("--minutes", type=float, help="start seed after seed for this long")
+    parser.add_argument("--queries", type=int, default=QUERIES_A_SEED, help="for each seed")
     options = parser.parse_args()
     end = time.monotonic() + (options.minutes or 0) * 60
     tally: Counter[str] = Counter()
     for seed in itertools.count(options.first_seed):
-        run_seed(seed, tally)
+        run_seed(seed, options.queries, tally)
         print(f"seed {seed}", flush=True)
         tally["seeds"] += 1
         if time.monotonic() > end if options.minutes else tally["seeds"] == options.seeds:
