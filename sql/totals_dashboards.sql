@@ -76,7 +76,8 @@ SELECT label, answered(query) FROM (VALUES
     ('an infinite factor', $$SELECT sensor, sum(flow * 'infinity'), sum(temp * '-infinity') FROM readings GROUP BY 1$$),
     ('a plainer calc', $$SELECT calc_agg(temp, at), calc_stats(temp, at) FROM readings$$),
     ('CUBE', $$SELECT sensor, sensor % 2, at::date, grouping(sensor, at::date), count(DISTINCT state), avg(temp), rank() OVER (ORDER BY sum(load))
-               FROM readings GROUP BY CUBE (1, 2, 3) HAVING sensor IS DISTINCT FROM 1$$)
+               FROM readings GROUP BY CUBE (1, 2, 3) HAVING sensor IS DISTINCT FROM 1$$),
+    ('ROLLUP of a key that fails where nothing joins', $$SELECT 10 / sensor, count(*) FROM readings JOIN sensors ON id < sensor GROUP BY ROLLUP (1)$$)
 ) panels (label, query);
 
 -- These look alike and do not follow. The reason is the true one.

@@ -11,6 +11,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_clause.h"
 #include "parser/parse_coerce.h"
+#include "parser/parse_func.h"
 #include "parser/parse_oper.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -154,6 +155,32 @@ make_aggregate(Oid function, List *args, Oid type, Oid collation, Oid input_coll
 	return (Expr *) call;
 }
 
+Aggref *
+make_aggregate_of_number(const char *name, Expr *number, Expr *filter)
+{
+	Oid type = getBaseType(exprType((Node *) number));
+	Oid function = LookupFuncName(list_make2(makeString("pg_catalog"), makeString(pstrdup(name))),
+								  1, &type, false);
+	Aggref *call;
+
+	if (type != exprType((Node *) number))
+		number = (Expr *) makeRelabelType(number, type, -1, InvalidOid, COERCE_IMPLICIT_CAST);
+	call = (Aggref *) make_aggregate(function, list_make1(number), get_func_rettype(function),
+									 InvalidOid, InvalidOid);
+	call->aggfilter = filter;
+	return call;
+}
+
+Aggref *
+make_count(Expr *value, Expr *filter)
+{
+	Aggref *call = (Aggref *) make_aggregate(F_COUNT_ANY, list_make1(value), INT8OID, InvalidOid,
+											 exprCollation((Node *) value));
+
+	call->aggfilter = filter;
+	return call;
+}
+
 Expr *
 make_sum(Expr *arg)
 {
@@ -195,6 +222,31 @@ with_filter(Expr *expr, Expr *filter)
 {
 	set_filters((Node *) expr, filter);
 	return expr;
+}
+
+static bool
+find_filter(Node *node, void *unused)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, find_filter, NULL);
+	return ((Aggref *) node)->aggfilter != NULL;
+}
+
+bool
+has_filter(const Expr *expr)
+{
+	return find_filter((Node *) expr, NULL);
+}
+
+TargetEntry *
+add_output(Query *query, const Expr *expr)
+{
+	AttrNumber number = (AttrNumber) (list_length(query->targetList) + 1);
+
+	query->targetList =
+		lappend(query->targetList, makeTargetEntry(copyObjectImpl(expr), number,
+												   psprintf("column_%d", number), false));
+	return llast(query->targetList);
 }
 
 void

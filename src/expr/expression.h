@@ -35,14 +35,22 @@ extern Expr *make_case(Expr *when, Expr *then, Expr *otherwise);
 extern Expr *make_cast(Expr *arg, Oid type);
 
 extern Expr *make_aggregate(Oid function, List *args, Oid type, Oid collation, Oid input_collation);
+extern Aggref *make_count(Expr *value, Expr *filter);
 extern Expr *make_sum(Expr *arg);
 extern Expr *make_combine(Expr *calc);
+
+/* The server's aggregate of that name for this number, as the parser would call it. */
+extern Aggref *make_aggregate_of_number(const char *name, Expr *number, Expr *filter);
 
 /* The sum of a column of counts, as a bigint that is never NULL. */
 extern Expr *make_total_count(Expr *counts);
 
 /* Gives every aggregate in it a filter. */
 extern Expr *with_filter(Expr *expr, Expr *filter);
+extern bool has_filter(const Expr *expr);
+
+/* Gives the query a copy of it as a last column. */
+extern TargetEntry *add_output(Query *query, const Expr *expr);
 
 /* Adds one of the query's columns to its GROUP BY. */
 extern void group_by(Query *query, TargetEntry *entry);

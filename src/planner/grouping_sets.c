@@ -4,7 +4,7 @@
  *
  * A key that a set leaves out is NULL wherever the query names it, so keys must stay distinct
  * whatever expressions they become.  So they are columns of a subquery, which has the rest of the
- * finest grouping but groups nothing.  The planner knows how to pull that up.
+ * finest grouping but groups nothing.
  */
 #include "postgres.h"
 
@@ -15,6 +15,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
+#include "expr/expression.h"
 #include "planner/grouping_sets.h"
 
 typedef struct PartReplacement
@@ -46,16 +47,6 @@ reads_other_column(Node *node, GroupingSets *sets)
 		   !(has_group_entry(sets->query) && column->varno == list_length(sets->query->rtable));
 }
 
-static void
-add_column(Query *query, Expr *expr)
-{
-	AttrNumber number = (AttrNumber) (list_length(query->targetList) + 1);
-
-	query->targetList =
-		lappend(query->targetList,
-				makeTargetEntry(copyObject(expr), number, psprintf("column_%d", number), false));
-}
-
 static Query *
 finest_grouping(Query *query, const List *parts)
 {
@@ -63,7 +54,7 @@ finest_grouping(Query *query, const List *parts)
 
 	query->targetList = NIL;
 	foreach(cell, parts)
-		add_column(query, lfirst(cell));
+		add_output(query, lfirst(cell));
 	foreach(cell, query->groupClause)
 		list_nth_node(TargetEntry, query->targetList, foreach_current_index(cell))
 			->ressortgroupref = lfirst_node(SortGroupClause, cell)->tleSortGroupRef;
@@ -104,8 +95,7 @@ grouping_sets_split(const Query *query, GroupingSets *sets)
 static Node *
 column_of_subquery(Query *subquery, Expr *expr)
 {
-	add_column(subquery, expr);
-	return (Node *) makeVarFromTargetEntry(1, llast(subquery->targetList));
+	return (Node *) makeVarFromTargetEntry(1, add_output(subquery, expr));
 }
 
 static Node *
@@ -164,6 +154,10 @@ grouping_sets_over(const GroupingSets *sets, Query *answered)
 	Assert(list_length(results) == list_length(sets->parts));
 	answered->targetList = answered->groupClause = NIL;
 	answered->hasAggs = false;
+
+	/* If it were pulled up, keys would be evaluated below a join, and for the rows that it drops.
+	 */
+	answered->limitOffset = (Node *) make_int8(0);
 	foreach(cell, results)
 		replacement.replacements =
 			lappend(replacement.replacements, foreach_current_index(cell) < sets->nkeys

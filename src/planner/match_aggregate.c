@@ -175,11 +175,7 @@ of_values_in_group(const Matching *match, const char *aggregate, Expr *number)
 State
 count_of_value(Expr *value, Expr *filter)
 {
-	Aggref *call = (Aggref *) make_aggregate(F_COUNT_ANY, list_make1(value), INT8OID, InvalidOid,
-											 exprCollation((Node *) value));
-
-	call->aggfilter = filter;
-	return state_of_wanted_call(call);
+	return state_of_wanted_call(make_count(value, filter));
 }
 
 Expr *

@@ -8,7 +8,6 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_func.h"
 #include "utils/float.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -76,23 +75,6 @@ sides_of_product(const Expr *expr)
 		strcmp(get_opname(product->opno), "*") != 0)
 		return NIL;
 	return product->args;
-}
-
-Aggref *
-make_aggregate_of_number(const char *name, Expr *number, Expr *filter)
-{
-	Oid type = getBaseType(exprType((Node *) number));
-	Oid function = LookupFuncName(list_make2(makeString("pg_catalog"), makeString(pstrdup(name))),
-								  1, &type, false);
-	Aggref *call;
-
-	Assert(OidIsValid(type_of_sums(number)));
-	if (type != exprType((Node *) number))
-		number = (Expr *) makeRelabelType(number, type, -1, InvalidOid, COERCE_IMPLICIT_CAST);
-	call = (Aggref *) make_aggregate(function, list_make1(number), get_func_rettype(function),
-									 InvalidOid, InvalidOid);
-	call->aggfilter = filter;
-	return call;
 }
 
 static Expr *

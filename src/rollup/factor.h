@@ -16,9 +16,6 @@ extern Expr *before_widening(const Expr *number);
 /* The two sides, if it is a product of numbers.  Otherwise NIL. */
 extern List *sides_of_product(const Expr *expr);
 
-/* The server's aggregate of that name for this number, as the parser would call it. */
-extern Aggref *make_aggregate_of_number(const char *name, Expr *number, Expr *filter);
-
 /* Of the values of some rows.  Either may be missing. */
 typedef struct ValueBounds
 {
