@@ -51,18 +51,12 @@ SET timezone = 'America/New_York';
 SELECT * FROM reads('SELECT count(*) FROM night WHERE at > timestamptz ''2024-03-10 07:15Z''');
 SET timezone = 'UTC';
 
--- Text that is equal though its bytes differ skips no block, and loses no match in a join.
+-- Nothing that depends on the outer row is remembered from one run of a subquery to the next.
 CREATE INDEX packed ON t USING calc (n, sensor);
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TEMP TABLE places AS SELECT 's' || n AS sensor, n AS floor FROM generate_series(0, 2) n;
 ANALYZE places;
 SET enable_nestloop = off;
 SET enable_mergejoin = off;
-SELECT query, in_batches, same FROM unnest(ARRAY[
-    'SELECT count(*) FROM t WHERE sensor = ''s1'' COLLATE any_case',
-    'SELECT count(*) FROM t JOIN places p ON t.sensor = p.sensor COLLATE any_case']) query, reads(query);
-
--- Nothing that depends on the outer row is remembered from one run of a subquery to the next.
 SET combine_calc.accelerate_aggregates = on;
 SELECT query, in_batches, same FROM unnest(ARRAY[
     'SELECT (SELECT count(pad) FROM t JOIN places ON floor = n % 3 WHERE floor <= top) FROM generate_series(0, 2) top',

@@ -61,17 +61,12 @@ SELECT rows, same FROM compare($$EXECUTE by_days('{2024-01-02}')$$);
 RESET plan_cache_mode;
 
 -- A join, or anything else before the grouping, must not tell equal keys apart.
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-CREATE TABLE logins AS
-SELECT CASE n % 2 WHEN 0 THEN 'Ann' ELSE 'ann' END COLLATE any_case AS who, round(1, n % 2) AS price, n % 2 AS k
-FROM generate_series(1, 20000) n;
+CREATE TABLE logins AS SELECT round(1, n % 2) AS price, n % 2 AS k FROM generate_series(1, 20000) n;
 CREATE TABLE accounts (k int, who text, weight int);
 INSERT INTO accounts VALUES (0, 'Ann', 1), (1, 'ann', 10);
 ANALYZE logins, accounts;
-SELECT calc_totals_create('by_' || key, format('SELECT %s, count(*) FROM logins GROUP BY 1', key)) FROM unnest('{who, price, k}'::text[]) key;
+SELECT calc_totals_create('by_' || key, format('SELECT %s, count(*) FROM logins GROUP BY 1', key)) FROM unnest('{price, k}'::text[]) key;
 SELECT query, c.* FROM unnest(ARRAY[
-    'SELECT weight, count(*) FROM logins l JOIN accounts a ON l.who = a.who GROUP BY 1',
-    'SELECT weight, count(*) FROM logins l JOIN accounts a ON l.who = a.who COLLATE "C" GROUP BY 1',
     'SELECT weight, count(*) FROM logins JOIN accounts ON price = weight GROUP BY 1',
     'SELECT concat(price, weight), count(*) FROM logins JOIN accounts ON price = weight GROUP BY 1',
     'SELECT count(*) FROM logins GROUP BY price HAVING scale(price) = 1']) query, compare(query) c;

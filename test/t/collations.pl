@@ -53,4 +53,30 @@ SQL
 my $by_name = 'SELECT count(*) FROM (SELECT count(*), calc_agg(n, n) FROM letters, generate_series(1, 30) GROUP BY letter::name COLLATE caseless) groups';
 is($node->safe_psql('postgres', "SET enable_hashagg = off; $by_name"), 7, 'the group node leaves alone a hash that ignores the collation');
 
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE logins AS
+SELECT name COLLATE caseless AS who, name, n FROM generate_series(1, 30000) n, LATERAL (SELECT CASE n % 3 WHEN 0 THEN 'Ann' ELSE 'ann' END) s (name);
+CREATE TABLE accounts (account text, weight int);
+INSERT INTO accounts VALUES ('ANN', 1), ('ann', 10);
+CREATE TABLE visits AS SELECT name, n FROM logins;
+VACUUM ANALYZE logins, accounts, visits;
+SELECT calc_totals_create('by_who', 'SELECT who, count(*) FROM logins GROUP BY 1');
+CREATE INDEX ON visits USING calc (name, n);
+SQL
+
+# The query, a pattern for its plan, and its rows.
+for my $case (
+    ['logins JOIN accounts ON who = account', qr/Totals: by_who/, "1|30000\n10|30000"],
+    ['logins JOIN accounts ON who = account COLLATE "C"', qr/Seq Scan on logins/, '10|20000'],
+    [q{visits, accounts WHERE name = 'ANN' COLLATE caseless AND n % 2 = weight}, qr/CalcColumns/, '1|15000'],
+    ['visits JOIN accounts ON name = account COLLATE caseless', qr/CalcColumns/, "1|30000\n10|30000"])
+{
+    my ($from, $plan, $rows) = @{$case};
+    my $settings = q{LOAD 'combine_calc'; SET combine_calc.use_totals = on; SET enable_nestloop = off; SET enable_mergejoin = off;};
+    my $query = "SELECT weight, count(*) FROM $from GROUP BY 1 ORDER BY 1";
+
+    like($node->safe_psql('postgres', "$settings EXPLAIN $query"), $plan, "the plan for $from");
+    is($node->safe_psql('postgres', "$settings $query"), $rows, 'text that is equal, though its bytes differ');
+}
+
 done_testing();
