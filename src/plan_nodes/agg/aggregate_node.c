@@ -107,6 +107,8 @@ is_first_use(Vector **vectors, int number)
 static int
 spill_rows(AggregateNode *node, Vector **vectors, char **rooms, int count)
 {
+	uint32 hashes[BATCH_ROWS];
+	int spilled[BATCH_ROWS];
 	int left[BATCH_ROWS];
 	int nleft = 0;
 
@@ -116,14 +118,12 @@ spill_rows(AggregateNode *node, Vector **vectors, char **rooms, int count)
 		vector_flatten(vectors[n], count, node->batch_memory);
 	for (int i = 0; i < count; i++)
 	{
-		if (rooms[i] == NULL)
-			row_spill_put(node->spill, vectors, i, key_table_hash(node->groups, i));
-		else
-		{
-			rooms[nleft] = rooms[i];
-			left[nleft++] = i;
-		}
+		spilled[i - nleft] = left[nleft] = i;
+		rooms[nleft] = rooms[i];
+		nleft += rooms[nleft] != NULL;
 	}
+	key_table_hashes(node->groups, count, hashes);
+	row_spill_put(node->spill, vectors, hashes, spilled, count - nleft);
 	for (int n = 0; n < node->inputs->natts; n++)
 		if (is_first_use(vectors, n))
 			vector_keep(vectors[n], vectors[n], left, nleft);

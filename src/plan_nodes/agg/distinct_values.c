@@ -17,6 +17,9 @@
 #define ROOM 1
 #define PAIR_COLUMNS 2
 
+/* Of the memory.  The more files there are, the fewer have to be split again. */
+#define FILES_SHARE 4
+
 struct DistinctValues
 {
 	TupleDesc columns;
@@ -42,7 +45,7 @@ distinct_create(Expr *argument, Size memory)
 	distinct->columns = ExecTypeFromExprList(list_make2(argument, make_int8(0)));
 	distinct->memory = memory;
 	distinct->table_context = key_table_context("combine_calc distinct values", memory);
-	distinct->spill = row_spill_create(distinct->columns, memory / 8);
+	distinct->spill = row_spill_create(distinct->columns, memory / FILES_SHARE);
 	for (int i = 0; i < PAIR_COLUMNS; i++)
 		distinct->pairs[i] = vector_create(CurrentMemoryContext);
 	return distinct;
@@ -50,7 +53,8 @@ distinct_create(Expr *argument, Size memory)
 
 /* Once one pair has been refused, all new ones are, or one might both wait and be let through. */
 static void
-add_to_table(DistinctValues *distinct, Vector **pairs, int count, Size limit, uint8 *fates)
+add_to_table(DistinctValues *distinct, Vector **pairs, int count, Size limit, uint8 *fates,
+			 uint32 *hashes)
 {
 	char *seen[BATCH_ROWS];
 
@@ -59,6 +63,8 @@ add_to_table(DistinctValues *distinct, Vector **pairs, int count, Size limit, ui
 										   distinct->table_context);
 	distinct->is_full |=
 		key_table_find(distinct->table, pairs, count, distinct->is_full ? 0 : limit, seen) > 0;
+	if (distinct->is_full)
+		key_table_hashes(distinct->table, count, hashes);
 	for (int i = 0; i < count; i++)
 	{
 		fates[i] = PAIR_REFUSED;
@@ -73,32 +79,31 @@ static NewValues
 sift_pairs(DistinctValues *distinct, Vector **pairs, int count)
 {
 	bool by_value = TupleDescAttr(distinct->columns, VALUE)->attbyval;
-	Size limit = distinct->memory - distinct->memory / 8;
+	Size limit = distinct->memory - distinct->memory / FILES_SHARE;
 	const Datum *values = pairs[VALUE]->values;
 	const Datum *rooms = pairs[ROOM]->values;
 	uint8 fates[BATCH_ROWS];
+	uint32 hashes[BATCH_ROWS];
+	int refused[BATCH_ROWS];
 	int rows[BATCH_ROWS];
+	int nrefused = 0;
 	int nnew = 0;
 
 	if (by_value && distinct->words == NULL)
-		distinct->words = pair_set_create(distinct->table_context);
+		distinct->words = pair_set_create(distinct->table_context, limit);
 	if (by_value)
-		pair_set_add(distinct->words, values, rooms, count, limit, fates);
+		pair_set_add(distinct->words, values, rooms, count, fates, hashes);
 	else
-		add_to_table(distinct, pairs, count, limit, fates);
+		add_to_table(distinct, pairs, count, limit, fates, hashes);
 	for (int i = 0; i < count; i++)
 	{
-		if (unlikely(fates[i] == PAIR_REFUSED))
-		{
-			row_spill_put(distinct->spill, pairs, i,
-						  by_value ? pair_hash(values[i], rooms[i])
-								   : key_table_hash(distinct->table, i));
-			distinct->spilled_rows++;
-		}
-		rows[nnew] = i;
+		refused[nrefused] = rows[nnew] = i;
 		distinct->rooms[nnew] = DatumGetPointer(rooms[i]);
+		nrefused += fates[i] == PAIR_REFUSED;
 		nnew += fates[i] == PAIR_ADDED;
 	}
+	row_spill_put(distinct->spill, pairs, hashes, refused, nrefused);
+	distinct->spilled_rows += nrefused;
 	vector_keep(pairs[VALUE], pairs[VALUE], rows, nnew);
 	return (NewValues){batch_of(nnew, &pairs[VALUE]), distinct->rooms};
 }
@@ -134,8 +139,11 @@ distinct_sift_waiting(DistinctValues *distinct, NewValues *found)
 
 	while (!distinct->reads_file || (pairs = row_spill_read(distinct->spill)).count == 0)
 	{
-		forget_pairs(distinct);
 		distinct->reads_file = row_spill_next_file(distinct->spill);
+		if (distinct->reads_file && distinct->words != NULL)
+			pair_set_empty(distinct->words, row_spill_rows_in_file(distinct->spill));
+		else
+			forget_pairs(distinct);
 		if (!distinct->reads_file)
 			return false;
 	}

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "nodes/memnodes.h"
+#include "port/pg_bitutils.h"
 
 #include "plan_nodes/agg/pair_set.h"
 
@@ -33,6 +34,7 @@ typedef struct Pair
 typedef struct Part
 {
 	Pair *slots;
+	uint32 room; /* for so many slots */
 	uint32 mask;
 	uint32 count;
 	uint32 most; /* before it must grow */
@@ -42,6 +44,7 @@ typedef struct Part
 struct PairSet
 {
 	MemoryContext context;
+	Size limit;
 	Part parts[PARTS];
 };
 
@@ -53,12 +56,6 @@ hash_of(Pair pair)
 	hash = (hash ^ hash >> 32) * SCRAMBLER;
 	hash = (hash ^ hash >> 32) * SCRAMBLER;
 	return hash ^ hash >> 32;
-}
-
-uint32
-pair_hash(Datum first, Datum second)
-{
-	return (uint32) (hash_of((Pair){first, second}) >> 28);
 }
 
 static inline Part *
@@ -81,39 +78,59 @@ find_slot(const Part *part, Pair pair, uint64 hash)
 	}
 }
 
+/* Memory that is used again need not be fetched from the system again. */
 static void
 make_slots(const PairSet *set, Part *part, uint32 count, bool is_sparse)
 {
-	part->slots = MemoryContextAllocExtended(set->context, sizeof(Pair) * count,
-											 MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
-	part->mask = count - 1;
-	part->most = is_sparse ? count / 4 : count / 2 + count / 8;
+	if (part->slots == NULL || count > part->room)
+	{
+		if (part->slots != NULL)
+			pfree(part->slots);
+		part->slots = MemoryContextAllocHuge(set->context, sizeof(Pair) * count);
+		part->room = count;
+	}
+	memset(part->slots, 0, sizeof(Pair) * count);
+	*part = (Part){part->slots, part->room, count - 1,
+				   .most = is_sparse ? count / 4 : count / 2 + count / 8};
 }
 
 PairSet *
-pair_set_create(MemoryContext context)
+pair_set_create(MemoryContext context, Size limit)
 {
 	PairSet *set = MemoryContextAllocZero(context, sizeof(PairSet));
 
 	set->context = context;
-	for (int i = 0; i < PARTS; i++)
-		make_slots(set, &set->parts[i], FIRST_SLOTS, false);
+	set->limit = limit;
+	pair_set_empty(set, 0);
 	return set;
+}
+
+void
+pair_set_empty(PairSet *set, int64 expected)
+{
+	uint64 wanted = pg_nextpower2_64(Max(2 * expected / PARTS, FIRST_SLOTS));
+
+	for (Part *part = set->parts; part < set->parts + PARTS; part++)
+		make_slots(set, part, (uint32) Min(wanted, Max(part->room, FIRST_SLOTS)), false);
 }
 
 /* False if it can take no more. */
 static pg_noinline bool
-grow(const PairSet *set, Part *part, Size limit)
+grow(const PairSet *set, Part *part)
 {
 	Pair *old = part->slots;
 	uint32 nold = part->mask + 1;
+	uint32 count = part->count;
 
-	if (nold == MAX_SLOTS || set->context->mem_allocated + 2 * sizeof(Pair) * nold > limit)
+	if (nold == MAX_SLOTS || set->context->mem_allocated + 2 * sizeof(Pair) * nold > set->limit)
 	{
 		part->is_full = true;
 		return false;
 	}
-	make_slots(set, part, 2 * nold, nold < MANY_SLOTS && sizeof(Pair) * nold * PARTS * 8 < limit);
+	*part = (Part){0};
+	make_slots(set, part, 2 * nold,
+			   nold < MANY_SLOTS && sizeof(Pair) * nold * PARTS * 8 < set->limit);
+	part->count = count;
 	for (uint32 i = 0; i < nold; i++)
 		if (old[i].second != 0)
 			*find_slot(part, old[i], hash_of(old[i])) = old[i];
@@ -122,8 +139,8 @@ grow(const PairSet *set, Part *part, Size limit)
 }
 
 void
-pair_set_add(PairSet *set, const Datum *firsts, const Datum *seconds, int count, Size limit,
-			 uint8 *fates)
+pair_set_add(PairSet *set, const Datum *firsts, const Datum *seconds, int count, uint8 *fates,
+			 uint32 *short_hashes)
 {
 	uint64 hashes[BATCH_ROWS];
 
@@ -132,6 +149,7 @@ pair_set_add(PairSet *set, const Datum *firsts, const Datum *seconds, int count,
 		uint64 hash = hashes[i] = hash_of((Pair){firsts[i], seconds[i]});
 		const Part *part = part_of(set, hash);
 
+		short_hashes[i] = (uint32) (hash >> 28);
 		__builtin_prefetch(&part->slots[hash & part->mask]);
 		__builtin_prefetch(&part->slots[(hash + LIKELY_STEPS) & part->mask]);
 	}
@@ -139,8 +157,7 @@ pair_set_add(PairSet *set, const Datum *firsts, const Datum *seconds, int count,
 	{
 		Pair pair = {firsts[i], seconds[i]};
 		Part *part = part_of(set, hashes[i]);
-		bool has_room =
-			likely(part->count < part->most) || (!part->is_full && grow(set, part, limit));
+		bool has_room = likely(part->count < part->most) || (!part->is_full && grow(set, part));
 		Pair *slot = find_slot(part, pair, hashes[i]);
 		bool is_new = slot->second == 0;
 

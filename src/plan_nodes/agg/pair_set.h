@@ -16,15 +16,14 @@ typedef enum PairFate
 	PAIR_REFUSED
 } PairFate;
 
-extern PairSet *pair_set_create(MemoryContext context);
+/* It refuses pairs rather than take the context past the limit. */
+extern PairSet *pair_set_create(MemoryContext context, Size limit);
 
-/*
- * Adds a batch of pairs, and gives each one's PairFate.  It refuses those that would take the
- * context past the limit, and once it has refused a pair it always will.
- */
+/* It then has room for the expected pairs, as far as the memory that it has allows. */
+extern void pair_set_empty(PairSet *set, int64 expected);
+
+/* Gives each one's PairFate, and a hash of it.  A pair that it has refused it always will. */
 extern void pair_set_add(PairSet *set, const Datum *firsts, const Datum *seconds, int count,
-						 Size limit, uint8 *fates);
-
-extern uint32 pair_hash(Datum first, Datum second);
+						 uint8 *fates, uint32 *hashes);
 
 #endif /* COMBINE_CALC_PAIR_SET_H */

@@ -22,7 +22,8 @@ typedef struct SpillFile
 {
 	RowFile file;
 	RowBlock *block; /* the rows that are yet to be written */
-	int64 place;	 /* of the next block to read */
+	int64 rows;
+	int64 place; /* of the next block to read */
 } SpillFile;
 
 struct RowSpill
@@ -115,23 +116,52 @@ make_room(const RowSpill *spill, SpillFile *file, Size size)
 	return file;
 }
 
-void
-row_spill_put(RowSpill *spill, Vector **vectors, int row, uint32 hash)
+static inline SpillFile *
+file_with_room(RowSpill *spill, uint32 hash, Size size)
 {
 	SpillFile **file =
 		&spill->writing[(uint64) murmurhash32(hash + spill->round) * spill->nfiles >> 32];
-	Size size;
 
-	for (int i = 0; i < spill->form.ncolumns; i++)
-	{
-		Assert(vectors[i]->form == VECTOR_PLAIN);
-		spill->values[i] = vectors[i]->values[row];
-		spill->nulls[i] = vectors[i]->nulls[row];
-	}
-	size = packed_size(&spill->form, spill->values, spill->nulls);
 	if (unlikely(*file == NULL || !row_block_fits((*file)->block, size)))
 		*file = make_room(spill, *file, size);
-	pack_row(&spill->form, spill->values, spill->nulls, row_block_add((*file)->block, size), size);
+	(*file)->rows++;
+	return *file;
+}
+
+void
+row_spill_put(RowSpill *spill, Vector **vectors, const uint32 *hashes, const int *rows, int count)
+{
+	const RowForm form = spill->form;
+	PackedRow *packed;
+
+	for (const int *row = rows; row < rows + count; row++)
+	{
+		Size size = form.fixed_size;
+
+		for (int i = 0; form.nreferences > 0 && i < form.ncolumns; i++)
+		{
+			spill->values[i] = vectors[i]->values[*row];
+			spill->nulls[i] = vectors[i]->nulls[*row];
+		}
+		if (form.nreferences > 0)
+			size += size_of_references(&spill->form, spill->values, spill->nulls);
+		packed = row_block_add(file_with_room(spill, hashes[*row], size)->block, size);
+		packed->size = (uint32) size;
+		for (int i = 0; i < form.ncolumns; i++)
+		{
+			Assert(vectors[i]->form == VECTOR_PLAIN);
+			packed_values(&form, packed)[i] = vectors[i]->values[*row];
+			packed->nulls[i] = vectors[i]->nulls[*row];
+		}
+		if (form.nreferences > 0)
+			pack_references(&spill->form, packed);
+	}
+}
+
+int64
+row_spill_rows_in_file(const RowSpill *spill)
+{
+	return spill->reading != NULL ? spill->reading->rows : 0;
 }
 
 bool

@@ -2,12 +2,11 @@
  * key_table.c
  *	  A hash table that finds the groups of a whole batch of rows.
  *
- * A key that is passed by value is one word.  Any other is two: all its bytes if they fit,
- * or else some of them and a hash.  So a row is hashed and compared a word at a time, and
- * only long keys are ever looked at twice.  An entry has those words, a word of which keys
- * are NULL, a pointer to a copy of each key that its words do not tell, and then its room.
- * A slot has half of its entry's hash, so a search seldom visits an entry that it does not want,
- * and growing visits none.
+ * A key that is passed by value is one word, and any other is two.  So a row is hashed and compared
+ *a word at a time, and only long keys are ever looked at twice.  An entry has those words, a word
+ *of which keys are NULL, a pointer to a copy of each key that its words do not tell, and then its
+ *room. A slot has half of its entry's hash, so a search seldom visits an entry that it does not
+ *want, and growing visits none.
  *
  * A table starts with one multiplication for each word as its hash.  That spreads small
  * numbers perfectly, but piles up keys that are certain distances apart.  At the first sign of
@@ -23,6 +22,7 @@
 
 #include "compat.h"
 #include "plan_nodes/batch/key_table.h"
+#include "plan_nodes/batch/key_words.h"
 
 #define FIRST_SLOTS 256
 #define BLOCK_ENTRIES 32
@@ -34,21 +34,13 @@
  */
 #define MANY_SLOTS 16384
 
-#define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 #define SCRAMBLER UINT64CONST(0xD6E8FEB86659FD93)
+
+#define SLOTS_PER_FILTER_WORD 16
 
 /* The signs: one entry is this far from its own slot, or they are so many steps off in all. */
 #define FAR_STEPS 8
 #define MANY_STEPS(entries) ((entries) / 8 + FAR_STEPS)
-
-/* The top byte of a key's second word is its length, or this. */
-#define LONG_KEY (UINT64CONST(0xFF) << 56)
-
-typedef struct KeyWords
-{
-	uint64 first;
-	uint64 second;
-} KeyWords;
 
 typedef struct Slot
 {
@@ -73,6 +65,9 @@ struct KeyTable
 	bool scrambles;
 	bool is_clustered;
 	int64 steps; /* from each entry's own slot to where it is */
+
+	/* Once it is full: two bits for each entry, which rule out most rows that have none. */
+	uint64 *filter;
 
 	/* Of the last batch. */
 	const uint64 *words[2 * MAX_TABLE_KEYS];
@@ -123,12 +118,6 @@ key_table_create(TupleDesc columns, int nkeys, Size room, MemoryContext context)
 }
 
 static inline uint64
-mix(uint64 hash, uint64 word)
-{
-	return ((hash >> 29 | hash << 35) ^ word) * MULTIPLIER;
-}
-
-static inline uint64
 scramble(uint64 hash)
 {
 	hash = (hash ^ hash >> 32) * SCRAMBLER;
@@ -139,134 +128,6 @@ static inline uint32
 finish_hash(uint64 hash, bool scrambles)
 {
 	return (uint32) ((scrambles ? scramble(hash) : hash) >> 32);
-}
-
-static inline uint64
-load8(const char *bytes)
-{
-	uint64 word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
-static inline uint64
-load4(const char *bytes)
-{
-	uint32 half;
-
-	memcpy(&half, bytes, sizeof(half));
-	return half;
-}
-
-/* Of the bytes that it was loaded from. */
-static inline uint64
-last_seven(uint64 word)
-{
-#ifdef WORDS_BIGENDIAN
-	return word & ~LONG_KEY;
-#else
-	return word >> 8;
-#endif
-}
-
-static pg_noinline uint64
-hash_long_key(const char *bytes, Size length)
-{
-	uint64 hash = length * MULTIPLIER;
-
-	for (Size i = sizeof(uint64); i + sizeof(uint64) < length; i += sizeof(uint64))
-		hash = mix(hash, load8(bytes + i));
-	return mix(hash, load8(bytes + length - sizeof(uint64))) >> 8 | LONG_KEY;
-}
-
-/* Pieces overlap, so that none reads past the end. */
-static pg_attribute_always_inline KeyWords
-words_of_bytes(const char *bytes, Size length)
-{
-	uint64 top = (uint64) length << 56;
-
-	if (length >= 2 * sizeof(uint64))
-		return (KeyWords){load8(bytes), hash_long_key(bytes, length)};
-	if (length >= sizeof(uint64))
-		return (KeyWords){load8(bytes), top | last_seven(load8(bytes + length - sizeof(uint64)))};
-	if (length >= sizeof(uint32))
-		return (KeyWords){load4(bytes), top | load4(bytes + length - sizeof(uint32))};
-	if (length == 0)
-		return (KeyWords){0};
-	return (KeyWords){(uint8) bytes[0] | (uint8) bytes[length / 2] << 8,
-					  top | (uint8) bytes[length - 1]};
-}
-
-/* The reverse, for a value of varying length that is not long. */
-static Datum
-value_of_words(KeyWords words)
-{
-	Size length = words.second >> 56;
-	char *value = palloc(VARHDRSZ + 2 * sizeof(uint64));
-	char *bytes = VARDATA(value);
-
-	SET_VARSIZE(value, VARHDRSZ + length);
-	if (length >= sizeof(uint64))
-	{
-#ifndef WORDS_BIGENDIAN
-		words.second <<= 8;
-#endif
-		memcpy(bytes + length - sizeof(uint64), &words.second, sizeof(uint64));
-		memcpy(bytes, &words.first, sizeof(uint64));
-	}
-	else if (length >= sizeof(uint32))
-	{
-		memcpy(bytes, &(uint32){(uint32) words.first}, sizeof(uint32));
-		memcpy(bytes + length - sizeof(uint32), &(uint32){(uint32) words.second}, sizeof(uint32));
-	}
-	else if (length > 0)
-	{
-		bytes[0] = (char) words.first;
-		bytes[length / 2] = (char) (words.first >> 8);
-		bytes[length - 1] = (char) words.second;
-	}
-	return PointerGetDatum(value);
-}
-
-static pg_noinline KeyWords
-words_of_any_key(Datum key, int length)
-{
-	struct varlena *value = (struct varlena *) DatumGetPointer(key);
-	KeyWords words;
-
-	if (length != -1)
-		return words_of_bytes((const char *) value, datumGetSize(key, false, length));
-	value = pg_detoast_datum_packed(value);
-	words = words_of_bytes(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
-	if (PointerGetDatum(value) != key)
-		pfree(value);
-	return words;
-}
-
-/* Returns whether any is long. */
-static bool
-read_references(const Vector *key, int length, int count, uint64 *firsts, uint64 *seconds)
-{
-	uint64 all = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		const char *bytes = DatumGetPointer(key->values[i]);
-		KeyWords words;
-
-		if (unlikely(key->nulls[i]))
-			words = (KeyWords){0};
-		else if (likely(length == -1 && VARATT_IS_1B(bytes) && !VARATT_IS_1B_E(bytes)))
-			words = words_of_bytes(VARDATA_1B(bytes), VARSIZE_1B(bytes) - VARHDRSZ_SHORT);
-		else if (length == -1 && VARATT_IS_4B_U(bytes))
-			words = words_of_bytes(VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ);
-		else
-			words = words_of_any_key(key->values[i], length);
-		firsts[i] = words.first;
-		all |= seconds[i] = words.second;
-	}
-	return all >= LONG_KEY;
 }
 
 /* A key has the word of its own number.  Second words come after all of those. */
@@ -289,8 +150,8 @@ read_keys(KeyTable *table, Vector **keys, int count)
 			table->nulls[i] |= (uint32) key->nulls[i] << n;
 		if (!column->attbyval)
 		{
-			table->has_long_keys |= read_references(key, column->attlen, count, table->buffers[n],
-													table->buffers[second++]);
+			table->has_long_keys |= words_of_keys(key, column->attlen, count, table->buffers[n],
+												  table->buffers[second++]);
 			continue;
 		}
 		table->words[n] = key->has_nulls ? table->buffers[n] : (const uint64 *) key->values;
@@ -346,7 +207,7 @@ link_entry(KeyTable *table, uint32 number)
 	uint64 hash = entry[table->nwords];
 
 	for (int n = 0; n < table->nwords; n++)
-		hash = mix(hash, entry[n]);
+		hash = mix_word(hash, entry[n]);
 	put_slot(table, (Slot){finish_hash(hash, table->scrambles), number + 1});
 }
 
@@ -434,6 +295,7 @@ add_entry(KeyTable *table, Vector **keys, int row, Size limit)
 		kept++;
 	}
 	link_entry(table, table->count++);
+	table->filter = NULL;
 	if (table->is_clustered && !table->scrambles)
 		start_scrambling(table);
 	MemoryContextSwitchTo(caller);
@@ -447,7 +309,7 @@ hash_of_row(const KeyTable *table, int row, int nwords)
 
 #pragma GCC unroll 3
 	for (int n = 0; n < nwords; n++)
-		hash = mix(hash, table->words[n][row]);
+		hash = mix_word(hash, table->words[n][row]);
 	return hash;
 }
 
@@ -483,6 +345,45 @@ find_entry(const KeyTable *table, Vector **keys, int row, int nwords, bool has_l
 	return NULL;
 }
 
+static inline uint64 *
+filter_word(const KeyTable *table, uint32 hash)
+{
+	return &table->filter[(hash >> table->shift) / SLOTS_PER_FILTER_WORD];
+}
+
+static inline uint64
+filter_bits(uint32 hash)
+{
+	return UINT64CONST(1) << hash % 64 | UINT64CONST(1) << hash / 64 % 64;
+}
+
+static void
+make_filter(KeyTable *table)
+{
+	table->filter = MemoryContextAllocExtended(
+		table->context, sizeof(uint64) * (table->mask + 1) / SLOTS_PER_FILTER_WORD,
+		MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	for (const Slot *slot = table->slots; slot <= table->slots + table->mask; slot++)
+		if (slot->entry != 0)
+			*filter_word(table, slot->hash) |= filter_bits(slot->hash);
+}
+
+/* Lists the rows that may have an entry, and returns how many they are. */
+static pg_attribute_always_inline int
+hash_rows(const KeyTable *restrict table, int count, int nwords, uint32 *hashes, int *rows)
+{
+	int nrows = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint32 hash = hashes[i] = finish_hash(hash_of_row(table, i, nwords), table->scrambles);
+
+		rows[nrows] = i;
+		nrows += table->filter == NULL || (filter_bits(hash) & ~*filter_word(table, hash)) == 0;
+	}
+	return nrows;
+}
+
 /*
  * For a table that is out of the cache: each step is taken for all rows, so that their waits for
  * memory overlap.  It gives NULL for a row that has no entry.
@@ -492,38 +393,40 @@ find_in_steps(const KeyTable *restrict table, Vector **keys, int count, char **r
 			  int nwords)
 {
 	uint32 hashes[BATCH_ROWS];
+	int rows[BATCH_ROWS] = {0};
+	int nrows = hash_rows(table, count, nwords, hashes, rows);
 
-	for (int i = 0; i < count; i++)
+	memset(rooms, 0, sizeof(char *) * count);
+	for (int n = 0; n < nrows; n++)
+		__builtin_prefetch(&table->slots[hashes[rows[n]] >> table->shift]);
+	for (int n = 0; n < nrows; n++)
 	{
-		hashes[i] = finish_hash(hash_of_row(table, i, nwords), table->scrambles);
-		__builtin_prefetch(&table->slots[hashes[i] >> table->shift]);
-	}
-	for (int i = 0; i < count; i++)
-	{
-		uint64 place = hashes[i] >> table->shift;
+		uint64 place = hashes[rows[n]] >> table->shift;
 		Slot slot;
+		char *entry;
 
-		while (slot = table->slots[place], (slot.hash != hashes[i]) & (slot.entry != 0))
+		while (slot = table->slots[place], (slot.hash != hashes[rows[n]]) & (slot.entry != 0))
 			place = (place + 1) & table->mask;
-		rooms[i] = slot.entry != 0 ? (char *) entry_numbered(table, slot.entry - 1) : NULL;
-		if (rooms[i] == NULL)
+		if (slot.entry == 0)
 			continue;
+		entry = rooms[rows[n]] = (char *) entry_numbered(table, slot.entry - 1);
 		for (Size byte = 0; byte < Min(table->entry_size, (Size) 4 * CACHE_LINE);
 			 byte += CACHE_LINE)
-			__builtin_prefetch(rooms[i] + byte);
-		__builtin_prefetch(rooms[i] + table->entry_size - 1);
+			__builtin_prefetch(entry + byte);
+		__builtin_prefetch(entry + table->entry_size - 1);
 	}
-	for (int i = 0; table->has_long_keys && i < count; i++)
-		if (rooms[i] != NULL)
-			__builtin_prefetch(DatumGetPointer(((Datum *) rooms[i])[nwords + 1]));
-	for (int i = 0; i < count; i++)
+	for (int n = 0; table->has_long_keys && n < nrows; n++)
+		if (rooms[rows[n]] != NULL)
+			__builtin_prefetch(DatumGetPointer(((Datum *) rooms[rows[n]])[nwords + 1]));
+	for (int n = 0; n < nrows; n++)
 	{
-		uint64 *entry = (uint64 *) rooms[i];
+		uint64 *entry = (uint64 *) rooms[rows[n]];
 
 		if (entry != NULL &&
-			unlikely(!entry_matches(table, entry, keys, i, nwords, table->has_long_keys)))
-			entry = find_entry(table, keys, i, nwords, table->has_long_keys, table->scrambles);
-		rooms[i] = entry != NULL ? (char *) entry + table->room_offset : NULL;
+			unlikely(!entry_matches(table, entry, keys, rows[n], nwords, table->has_long_keys)))
+			entry =
+				find_entry(table, keys, rows[n], nwords, table->has_long_keys, table->scrambles);
+		rooms[rows[n]] = entry != NULL ? (char *) entry + table->room_offset : NULL;
 	}
 }
 
@@ -592,6 +495,8 @@ key_table_find(KeyTable *table, Vector **keys, int count, Size limit, char **roo
 	int missing = 0;
 
 	read_keys(table, keys, count);
+	if (is_large && limit == 0 && table->scrambles && table->filter == NULL)
+		make_filter(table);
 	if (is_large)
 		find_all_in_steps(table, keys, count, rooms);
 	if (is_large && limit == 0 && table->scrambles)
@@ -611,10 +516,11 @@ key_table_find(KeyTable *table, Vector **keys, int count, Size limit, char **roo
 	return missing;
 }
 
-uint32
-key_table_hash(const KeyTable *table, int row)
+void
+key_table_hashes(const KeyTable *table, int count, uint32 *hashes)
 {
-	return finish_hash(hash_of_row(table, row, table->nwords), true);
+	for (int row = 0; row < count; row++)
+		hashes[row] = finish_hash(hash_of_row(table, row, table->nwords), true);
 }
 
 int64

@@ -25,8 +25,8 @@ extern KeyTable *key_table_create(TupleDesc columns, int nkeys, Size room, Memor
  */
 extern int key_table_find(KeyTable *table, Vector **keys, int count, Size limit, char **rooms);
 
-/* Of a row of the last batch. */
-extern uint32 key_table_hash(const KeyTable *table, int row);
+/* Of the rows of the last batch. */
+extern void key_table_hashes(const KeyTable *table, int count, uint32 *hashes);
 
 /* Entries are numbered in the order that they were added. */
 extern int64 key_table_count(const KeyTable *table);
