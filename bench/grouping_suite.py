@@ -130,6 +130,22 @@ CASES = {
         "SELECT CASE WHEN delay < 100 THEN 'fast' WHEN delay < 1000 THEN 'fair' ELSE 'slow' END, "
         "is_mobile, count(*), min(\"at\") FROM visits GROUP BY 1, 2",
 }
+JOINS = {
+    "by bands of quantity":
+        "SELECT low, sum(price), count(*) FROM items JOIN generate_series(0, 50, 10) low "
+        "ON quantity >= low AND quantity < low + 10 GROUP BY 1",
+    "a calendar, with days that have no rows":
+        "SELECT day, count(host), max(usage0) "
+        "FROM generate_series(timestamptz '2024-02-01', '2024-03-31', '1 day') day "
+        "LEFT JOIN metrics ON date_trunc('day', \"at\") = day GROUP BY 1",
+    "every product, sold or not":
+        "SELECT product, category, count(sale), sum(price) "
+        "FROM products LEFT JOIN items USING (product) GROUP BY 1, 2",
+    "by a column of a large table":
+        "SELECT region, sum(price) FROM items JOIN visits ON visits.id = product GROUP BY 1",
+    "at the cost in a small table":
+        "SELECT category, sum(quantity * cost) FROM items JOIN products USING (product) GROUP BY 1",
+}
 DUCKDB_TYPES = {"timestamp with time zone": "timestamp"}
 
 

@@ -125,6 +125,7 @@
 	((query)->rtable = (state)->p_rtable, (query)->rteperminfos = (state)->p_rteperminfos)
 #define lend_range_table(query, state)                                                             \
 	((state)->p_rtable = (query)->rtable, (state)->p_rteperminfos = (query)->rteperminfos)
+#define share_privileges(query, other) ((query)->rteperminfos = (other)->rteperminfos)
 #define append_range_table(query, other)                                                           \
 	CombineRangeTables(&(query)->rtable, &(query)->rteperminfos, (other)->rtable,                  \
 					   (other)->rteperminfos)
@@ -144,6 +145,7 @@
 #define privileges_of(query, entry) (entry)
 #define adopt_range_table(query, state) ((query)->rtable = (state)->p_rtable)
 #define lend_range_table(query, state) ((state)->p_rtable = (query)->rtable)
+#define share_privileges(query, other) ((void) 0)
 #define append_range_table(query, other)                                                           \
 	((query)->rtable = list_concat((query)->rtable, (other)->rtable))
 #define flatten_join_aliases(query, node) flatten_join_alias_vars(query, node)

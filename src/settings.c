@@ -18,6 +18,7 @@ bool accelerate_windows = false;
 bool drop_history = false;
 bool enable_batch_agg = true;
 bool enable_column_scan = true;
+bool enable_early_agg = true;
 bool enable_frame_scan = true;
 bool include_history = false;
 bool use_totals = true;
@@ -43,6 +44,8 @@ DEFINE_PLANNER_SETTING(accelerate_windows,
 					   "Runs min and max over moving frames as sliding_min and sliding_max.");
 DEFINE_PLANNER_SETTING(enable_batch_agg, "Enables the planner's use of CalcAggregate.");
 DEFINE_PLANNER_SETTING(enable_column_scan, "Enables the planner's use of column indexes.");
+DEFINE_PLANNER_SETTING(enable_early_agg,
+					   "Enables the planner's use of CalcAggregate below a join.");
 DEFINE_PLANNER_SETTING(enable_frame_scan, "Enables the planner's use of CalcFrames.");
 DEFINE_PLANNER_SETTING(include_history,
 					   "Has groupings of a table count its retired and imported rows too.");
@@ -55,6 +58,7 @@ settings_define(void)
 	define_accelerate_windows();
 	define_enable_batch_agg();
 	define_enable_column_scan();
+	define_enable_early_agg();
 	define_enable_frame_scan();
 	define_include_history();
 	define_use_totals();

@@ -10,6 +10,7 @@ extern bool accelerate_windows;
 extern bool drop_history;
 extern bool enable_batch_agg;
 extern bool enable_column_scan;
+extern bool enable_early_agg;
 extern bool enable_frame_scan;
 extern bool include_history;
 extern bool use_totals;

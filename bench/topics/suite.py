@@ -109,6 +109,20 @@ def report_sizes(session: Session) -> None:
                 "%", at_most=15)
 
 
+def below_joins(session: Session) -> None:
+    heading("Groupings that can come before their joins, to the stock plan")
+    early = "SET combine_calc.enable_early_agg = {}; "
+    plans = {"stock": PLANS["stock"], "late": PLANS["node"] + early.format("off"),
+             "early": PLANS["node"] + early.format("on")}
+    for name, query in grouping_suite.JOINS.items():
+        if len({tuple(sorted(session.run(plan + query).splitlines()))
+                for plan in plans.values()}) > 1:
+            raise RuntimeError(f"the plans give different rows: {name}")
+        took = session.compare({key: plan + consumed(query) for key, plan in plans.items()}, ROUNDS)
+        report(name, took["early"] / took["stock"], at_most=0.7,
+               note=f"with the join first, {took['late'] / took['stock']:.2f}")
+
+
 def at_ten_times(session: Session, quick: bool) -> None:
     """The tables have only the columns that are read. The smallest one's groups fit in memory."""
     sizes = [ROWS // 10, ROWS] + [10 * ROWS] * (not quick)
@@ -140,6 +154,7 @@ def run(quick: bool) -> None:
     report_node(session, times)
     report_index(session, times)
     report_sizes(session)
+    below_joins(session)
     grouping_suite.drop(session)
     at_ten_times(session, quick)
     session.close()

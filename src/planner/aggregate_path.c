@@ -31,6 +31,7 @@
 #include "planner/aggregate_path.h"
 #include "planner/column_path.h"
 #include "planner/group_count.h"
+#include "planner/harmless.h"
 #include "planner/spelling.h"
 #include "settings.h"
 
@@ -54,6 +55,8 @@ typedef struct GroupingShape
 	bool needs_agg_node;	/* for GROUPING() */
 	bool has_other_columns; /* among the keys; usually ones that a grouped primary key determines */
 } GroupingShape;
+
+uint64 joins_offered_node;
 
 /* The stock plan gives an aggregate its distinct values in order, and the node does not. */
 static bool
@@ -322,7 +325,21 @@ make_path(RelOptInfo *grouped, Path *child, PathTarget *target, const GroupingSh
 	return &path->path;
 }
 
-/* What comes after it is planned for as many rows as it would be without us. */
+/*
+ * What comes after it is planned for as many rows as it would be without us.  But a grouping that
+ * we put below a join has no such plan to keep to, and the server cannot see through its times.
+ */
+static double
+rows_to_plan_for(const RelOptInfo *grouped, double groups)
+{
+	ListCell *cell;
+
+	foreach(cell, grouped->reltarget->exprs)
+		if (behind_guard(lfirst(cell)) != NULL)
+			return groups;
+	return ((Path *) linitial(grouped->pathlist))->rows;
+}
+
 static void
 add_finalized(PlannerInfo *root, RelOptInfo *grouped, Path *partial, Node *having, double groups)
 {
@@ -336,7 +353,7 @@ add_finalized(PlannerInfo *root, RelOptInfo *grouped, Path *partial, Node *havin
 	path = create_agg_path(root, grouped, partial, grouped->reltarget, strategy,
 						   AGGSPLIT_FINAL_DESERIAL, grouping_clauses(root), (List *) having, &costs,
 						   groups);
-	path->path.rows = ((Path *) linitial(grouped->pathlist))->rows;
+	path->path.rows = rows_to_plan_for(grouped, groups);
 	add_path(grouped, &path->path);
 }
 
@@ -363,7 +380,7 @@ add_final(RelOptInfo *grouped, Path *child, const GroupingShape *shape, Node *ha
 	path->path.pathtarget = grouped->reltarget;
 	path->path.startup_cost += cost_of_spilling(child, columns, groups);
 	path->path.total_cost = path->path.startup_cost + cpu_tuple_cost * path->path.rows;
-	path->path.rows = ((Path *) linitial(grouped->pathlist))->rows;
+	path->path.rows = rows_to_plan_for(grouped, groups);
 	add_path(grouped, &path->path);
 }
 
@@ -406,6 +423,7 @@ add_aggregate_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 	if (!can_run(root->parse, &shape))
 		return;
 
+	joins_offered_node += IS_JOIN_REL(input);
 	groups = estimate_group_count(
 		root, get_sortgrouplist_exprs(grouping_clauses(root), extra->targetList), child->rows);
 	if ((shape.has_distinct || groups >= MANY_GROUPS) && !shape.grows_with_rows &&

@@ -7,6 +7,9 @@
 
 #include "nodes/pathnodes.h"
 
+/* How many groupings of a join this process has offered it for. */
+extern uint64 joins_offered_node;
+
 /* For create_upper_paths_hook, at the stage of grouping. */
 extern void add_aggregate_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
 								const GroupPathExtraData *extra);

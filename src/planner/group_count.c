@@ -15,6 +15,7 @@
 
 #include "calc/decimal.h"
 #include "planner/group_count.h"
+#include "planner/harmless.h"
 #include "time/bucket.h"
 #include "time/statistics.h"
 #include "time/time_call.h"
@@ -127,14 +128,15 @@ estimate_group_count(PlannerInfo *root, const List *keys, double rows)
 
 	foreach(cell, keys)
 	{
+		Expr *key = behind_guard(lfirst(cell)) != NULL ? behind_guard(lfirst(cell)) : lfirst(cell);
 		double buckets;
 
-		if (IsA(strip_implicit_coercions(lfirst(cell)), Var))
-			columns = lappend(columns, lfirst(cell));
-		else if ((buckets = bucket_count(root, lfirst(cell))) > 0)
+		if (IsA(strip_implicit_coercions((Node *) key), Var))
+			columns = lappend(columns, key);
+		else if ((buckets = bucket_count(root, key)) > 0)
 			count *= buckets;
 		else
-			count *= Min(estimate_num_groups(root, list_make1(lfirst(cell)), rows, NULL, NULL),
+			count *= Min(estimate_num_groups(root, list_make1(key), rows, NULL, NULL),
 						 Min(MOST_VALUES_OF_EXPRESSION, rows / 10));
 	}
 	return clamp_row_est(Min(count * estimate_num_groups(root, columns, rows, NULL, NULL), rows));

@@ -29,6 +29,7 @@
 #include "planner/accelerate.h"
 #include "planner/aggregate_path.h"
 #include "planner/column_path.h"
+#include "planner/early_plan.h"
 #include "planner/first_query.h"
 #include "planner/frame_plan.h"
 #include "planner/hooks.h"
@@ -65,6 +66,15 @@ plan_as_it_stands(Query *query, const char *text, int options, ParamListInfo par
 	return plan;
 }
 
+/* A check for history must stay where it is sure to run. */
+static PlannedStmt *
+plan_with_joins(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	if (enable_early_agg && enable_batch_agg && !include_history)
+		return plan_with_early_groups(plan_as_it_stands, query, text, options, parameters);
+	return plan_as_it_stands(query, text, options, parameters);
+}
+
 static PlannedStmt *
 plan_with_settings(Query *query, const char *text, int options, ParamListInfo parameters)
 {
@@ -81,10 +91,11 @@ plan_with_settings(Query *query, const char *text, int options, ParamListInfo pa
 	}
 	if (accelerate_windows)
 		accelerate_window_calls(query);
-	if ((use_totals || include_history) && !(options & CURSOR_OPT_AS_WRITTEN) &&
-		!store_is_running_ddl())
-		return plan_with_totals(plan_as_it_stands, query, text, options, parameters);
-	return plan_as_it_stands(query, text, options, parameters);
+	if ((options & CURSOR_OPT_AS_WRITTEN) || store_is_running_ddl())
+		return plan_as_it_stands(query, text, options, parameters);
+	if (use_totals || include_history)
+		return plan_with_totals(plan_with_joins, query, text, options, parameters);
+	return plan_with_joins(query, text, options, parameters);
 }
 
 static PlannedStmt *

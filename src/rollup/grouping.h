@@ -49,6 +49,10 @@ extern List *conjuncts(Node *condition);
 extern Query *grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys,
 								   Expr **aggregates);
 
+/* The same, for groups that a subquery makes. */
+extern Query *grouping_over_subquery(const Grouping *grouping, Query *groups, Expr **keys,
+									 Expr **aggregates);
+
 /* One expression of the query, in those terms. */
 extern Node *grouping_substitute(const Grouping *grouping, Node *expr, Expr **keys,
 								 Expr **aggregates);

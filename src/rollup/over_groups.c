@@ -221,8 +221,8 @@ group_by_dependent_keys(Query *query, int source)
 	}
 }
 
-Query *
-grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys, Expr **aggregates)
+static Query *
+substituted_query(const Grouping *grouping, Expr **keys, Expr **aggregates)
 {
 	Query *query = copyObject(grouping->query);
 	ListCell *cell;
@@ -234,9 +234,30 @@ grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys, Expr **a
 		(FromExpr *) grouping_substitute(grouping, (Node *) query->jointree, keys, aggregates);
 	foreach(cell, query->targetList)
 		lfirst_node(TargetEntry, cell)->resorigtbl = InvalidOid;
-	point_at_groups(query, rt_fetch(grouping->source, query->rtable), groups);
-	rebuild_joins(query);
 	if (query->constraintDeps != NIL && grouping->has_join)
 		group_by_dependent_keys(query, grouping->source);
+	return query;
+}
+
+Query *
+grouping_over_groups(const Grouping *grouping, Oid groups, Expr **keys, Expr **aggregates)
+{
+	Query *query = substituted_query(grouping, keys, aggregates);
+
+	point_at_groups(query, rt_fetch(grouping->source, query->rtable), groups);
+	rebuild_joins(query);
+	return query;
+}
+
+Query *
+grouping_over_subquery(const Grouping *grouping, Query *groups, Expr **keys, Expr **aggregates)
+{
+	Query *query = substituted_query(grouping, keys, aggregates);
+	ListCell *entry = list_nth_cell(query->rtable, grouping->source - 1);
+	Alias *name = makeAlias(lfirst_node(RangeTblEntry, entry)->eref->aliasname, NIL);
+
+	lfirst(entry) =
+		addRangeTableEntryForSubquery(make_parsestate(NULL), groups, name, false, true)->p_rte;
+	rebuild_joins(query);
 	return query;
 }

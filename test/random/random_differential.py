@@ -17,7 +17,7 @@ from differential.column_indexes import create_column_indexes, vacuum
 from differential.expressions import Scope, columns_of
 from differential.groupings import any_grouping, grouping_near_totals
 from differential.policies import try_policies
-from differential.joins import joined_grouping
+from differential.joins import grouping_below_join, joined_grouping
 from differential.server import Finding, Server
 from differential.tables import create_tables, create_types
 from differential.totals import Totals, create_family
@@ -35,8 +35,8 @@ QUERIES_A_ROUND = 12
 RESULTS = Path(__file__).resolve().parents[2] / "build" / "results"
 
 # Each makes a Query from a Scope and the totals that there are. The number is its weight.
-FORMS = {any_grouping: 3, joined_grouping: 2, any_window: 2, grouping_near_totals: 7,
-         read_of_totals: 3}
+FORMS = {any_grouping: 3, joined_grouping: 2, grouping_below_join: 3, any_window: 2,
+         grouping_near_totals: 7, read_of_totals: 3}
 
 
 def create_totals(scope: Scope, seed: int) -> list[Totals]:

@@ -324,6 +324,19 @@ depends_on_order(const KnownCall *known, const Aggref *call)
 	return list_length(call->args) == 1;
 }
 
+static Expr *
+from_parts(const KnownCall *known, const Aggref *call, List **columns)
+{
+	const List *types = call->aggargtypes;
+
+	if (depends_on_order(known, call) || !is_number_type(known->value_type) ||
+		!row_takes_keys(lsecond_oid(types),
+						list_length(types) > 2 ? lthird_oid(types) : InvalidOid))
+		return NULL;
+	return make_coalesce(make_combine(column_of_parts(call, columns)),
+						 make_constant(call->aggtype, calc_of_no_rows()));
+}
+
 /* In CalcFrames */
 
 static Oid
@@ -397,6 +410,7 @@ static const AggregateName names[] = {
 static const AggregateDescriptor descriptor = {
 	.names = names,
 	.describe_state = describe_state,
+	.from_parts = from_parts,
 	.choose_batch_ops = choose_batch_ops,
 	.depends_on_order = depends_on_order,
 	.asks_for_group_node = true,

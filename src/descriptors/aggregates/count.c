@@ -157,6 +157,12 @@ over_keys(Aggref *call, Expr *rows)
 
 /* In CalcAggregate */
 
+static Expr *
+from_parts(const KnownCall *known, const Aggref *call, List **columns)
+{
+	return make_total_count(column_of_parts(call, columns));
+}
+
 static pg_attribute_always_inline void
 count_rows(RowBatch args, const bool *nulls, Size offset, char *const *rooms, bool bare)
 {
@@ -205,6 +211,7 @@ static const AggregateDescriptor descriptor = {
 	.names = names,
 	.describe_state = describe_state,
 	.over_keys = over_keys,
+	.from_parts = from_parts,
 	.choose_batch_ops = choose_batch_ops,
 	.runs_in_frames = true,
 };

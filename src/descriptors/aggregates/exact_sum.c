@@ -401,6 +401,18 @@ find_moving_function(const KnownCall *known, const WindowFunc *call)
 								   &known->value_type);
 }
 
+static Expr *
+from_parts(const KnownCall *known, const Aggref *call, List **columns)
+{
+	Expr *value = linitial_node(TargetEntry, call->args)->expr;
+	Aggref *sum = make_aggregate_of_number("sum", value, call->aggfilter);
+	Expr *counts = NULL;
+
+	if (known->variant == VARIANT_MEAN)
+		counts = make_sum(column_of_parts(make_count(value, call->aggfilter), columns));
+	return sum_or_mean(known, call, make_sum(column_of_parts(sum, columns)), counts);
+}
+
 static bool
 takes(Oid type)
 {
@@ -412,6 +424,7 @@ static const AggregateDescriptor descriptor = {
 	.takes = takes,
 	.describe_state = describe_state,
 	.from_sum_and_count = sum_or_mean,
+	.from_parts = from_parts,
 	.choose_batch_ops = choose_batch_ops,
 	.runs_in_frames = true,
 	.find_moving_function = find_moving_function,

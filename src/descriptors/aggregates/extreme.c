@@ -445,6 +445,17 @@ find_moving_function(const KnownCall *known, const WindowFunc *call)
 								   (Oid[]){ANYCOMPATIBLEOID});
 }
 
+/* The members of an array or a row may have no order, which is found only as two are compared. */
+static Expr *
+from_parts(const KnownCall *known, const Aggref *call, List **columns)
+{
+	if (known->origin != ORIGIN_SERVER || type_is_array(call->aggtype) ||
+		type_is_rowtype(call->aggtype))
+		return NULL;
+	return make_aggregate(call->aggfnoid, list_make1(column_of_parts(call, columns)), call->aggtype,
+						  call->aggcollid, call->inputcollid);
+}
+
 static const AggregateName names[] = {
 	[LEAST] = {"min", ORIGIN_SERVER, LEAST, .combined_by = "min"},
 	[GREATEST] = {"max", ORIGIN_SERVER, GREATEST, .combined_by = "max"},
@@ -476,6 +487,7 @@ static const AggregateDescriptor descriptor = {
 	.recognize = recognize,
 	.describe_state = describe_state,
 	.over_keys = repeats_do_not_matter,
+	.from_parts = from_parts,
 	.choose_batch_ops = choose_batch_ops,
 	.runs_in_frames = true,
 	.choose_frame_ops = choose_frame_ops,

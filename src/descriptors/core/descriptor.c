@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 
 #include "descriptors/core/descriptor.h"
+#include "expr/expression.h"
 #include "extension.h"
 
 static const AggregateDescriptor empty_descriptor;
@@ -111,4 +112,15 @@ Expr *
 repeats_do_not_matter(Aggref *call, Expr *rows)
 {
 	return (Expr *) call;
+}
+
+Expr *
+column_of_parts(const void *expr, List **columns)
+{
+	int number = 0;
+
+	*columns = list_append_unique(*columns, copyObjectImpl(expr));
+	while (!equal(list_nth(*columns, number), expr))
+		number++;
+	return make_column(1, number, declared_type(expr));
 }

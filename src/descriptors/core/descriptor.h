@@ -88,6 +88,13 @@ struct AggregateDescriptor
 	 */
 	Expr *(*from_sum_and_count)(const KnownCall *known, const Aggref *call, Expr *sum, Expr *count);
 
+	/*
+	 * The result of a call, from those of calls for parts of its group; or NULL.  Those go through
+	 * column_of_parts().  They also get rows that the query never sees, so must not fail for a
+	 * value that anyone would store.
+	 */
+	Expr *(*from_parts)(const KnownCall *known, const Aggref *call, List **columns);
+
 	/* CalcAggregate: how it adds a batch, or NULL if the node cannot run this call. */
 	const struct BatchOps *(*choose_batch_ops)(const KnownCall *known, const Aggref *call);
 
@@ -112,6 +119,9 @@ extern KnownCall known_window_call(const WindowFunc *call);
 
 /* As `over_keys`, for an aggregate that gives the same however often each value comes. */
 extern Expr *repeats_do_not_matter(Aggref *call, Expr *rows);
+
+/* Adds the expression to the columns of relation 1, unless it is among them, and refers to it. */
+extern Expr *column_of_parts(const void *expr, List **columns);
 
 typedef struct DescriptorLink
 {

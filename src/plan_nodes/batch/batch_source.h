@@ -32,10 +32,16 @@ struct BatchSource
 extern const char batch_source_name[];
 
 static inline bool
+is_plan_of_batch_source(const Plan *plan)
+{
+	return IsA(plan, CustomScan) &&
+		   ((const CustomScan *) plan)->methods->CustomName == batch_source_name;
+}
+
+static inline bool
 is_batch_source(const PlanState *node)
 {
-	return IsA(node, CustomScanState) &&
-		   ((const CustomScanState *) node)->methods->CustomName == batch_source_name;
+	return is_plan_of_batch_source(node->plan);
 }
 
 #endif /* COMBINE_CALC_BATCH_SOURCE_H */

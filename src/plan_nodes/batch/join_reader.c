@@ -3,7 +3,7 @@
  *	  Doing the work of a Hash Join node, a batch of its outer rows at a time.
  *
  * It gives the node's rows in the node's order, and evaluates nothing for a row that the join
- * drops.  To group the outer rows first would be little quicker, and could not promise either.
+ * drops.
  */
 #include "postgres.h"
 
@@ -107,31 +107,31 @@ may_fail(Node *condition)
  * not; and once more if they prove too many.  So that must show in nothing, not even an error.
  */
 static bool
-is_plain_inner(const PlanState *hash)
+is_plain_inner(const Plan *hash)
 {
-	const PlanState *scan = outerPlanState(hash);
-	List *exprs = list_concat(get_tlist_exprs(scan->plan->targetlist, true), scan->plan->qual);
+	const Plan *scan = outerPlan(hash);
+	List *exprs = list_concat(get_tlist_exprs(scan->targetlist, true), scan->qual);
 	ListCell *cell;
 
 	foreach(cell, exprs)
 		if (!can_batch(lfirst(cell)) || may_fail(lfirst(cell)))
 			return false;
-	return (IsA(scan, SeqScanState) || IsA(scan, IndexScanState) || IsA(scan, IndexOnlyScanState) ||
-			IsA(scan, BitmapHeapScanState) || is_batch_source(scan)) &&
-		   !scan->plan->parallel_aware && bms_is_empty(hash->plan->allParam) &&
-		   scan->plan->plan_rows * (scan->plan->plan_width + 4 * sizeof(Datum)) <
+	return (IsA(scan, SeqScan) || IsA(scan, IndexScan) || IsA(scan, IndexOnlyScan) ||
+			IsA(scan, BitmapHeapScan) || is_plan_of_batch_source(scan)) &&
+		   !scan->parallel_aware && bms_is_empty(hash->allParam) &&
+		   scan->plan_rows * (scan->plan_width + 4 * sizeof(Datum)) <
 			   (double) get_hash_memory_limit();
 }
 
-static bool
-can_read(const PlanState *node)
+bool
+join_can_be_batched(const Plan *node)
 {
-	const HashJoin *plan = (const HashJoin *) node->plan;
+	const HashJoin *plan = (const HashJoin *) node;
 	JoinType type;
 	ListCell *cell;
 
-	if (!IsA(node, HashJoinState) || node->plan->parallel_aware ||
-		node->state->es_epq_active != NULL || list_length(plan->hashclauses) > MAX_TABLE_KEYS)
+	if (!IsA(node, HashJoin) || node->parallel_aware ||
+		list_length(plan->hashclauses) > MAX_TABLE_KEYS)
 		return false;
 	type = plan->join.jointype;
 	if (type != JOIN_INNER && (plan->join.joinqual != NIL ||
@@ -142,9 +142,9 @@ can_read(const PlanState *node)
 			plain_column(list_nth(((Hash *) innerPlan(plan))->hashkeys,
 								  foreach_current_index(cell))) == NULL)
 			return false;
-	return can_batch((Node *) list_make4(plan->hashkeys, plan->join.joinqual, node->plan->qual,
-										 node->plan->targetlist)) &&
-		   is_plain_inner(innerPlanState(node));
+	return can_batch((Node *) list_make4(plan->hashkeys, plan->join.joinqual, node->qual,
+										 node->targetlist)) &&
+		   is_plain_inner(innerPlan(node));
 }
 
 static Node *
@@ -216,7 +216,7 @@ join_reader_create(PlanState *node, List *expressions)
 	const HashJoin *plan = (const HashJoin *) node->plan;
 	JoinReader *reader;
 
-	if (!can_read(node))
+	if (node->state->es_epq_active != NULL || !join_can_be_batched(node->plan))
 		return NULL;
 	reader = palloc0(sizeof(JoinReader));
 	reader->node = node;

@@ -9,6 +9,9 @@
 
 typedef struct JoinReader JoinReader;
 
+/* As far as a finished plan tells. */
+extern bool join_can_be_batched(const Plan *node);
+
 /*
  * Reads the inner rows, if the node is a join that we can do and they fit in memory.  The node
  * itself must then never be run.  Otherwise NULL, and it is as it was.  The expressions are of its

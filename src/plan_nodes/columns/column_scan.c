@@ -372,4 +372,4 @@ create_state(CustomScan *plan)
 	return (Node *) node;
 }
 
-const CustomScanMethods column_scan_methods = {"CalcColumns", create_state};
+const CustomScanMethods column_scan_methods = {batch_source_name, create_state};

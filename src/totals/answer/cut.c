@@ -157,28 +157,22 @@ find_clock(Node *node, Expr **clock)
 	return expression_tree_walker(node, find_clock, clock);
 }
 
-/* As now() - interval '1 day' is.  We try its steps. */
-static bool
-is_safe_time_by_clock(Node *node)
+bool
+cut_succeeds(const CoarserTime *cut, Oid time_type, int128 time)
 {
-	TimestampTz now = GetCurrentTransactionStartTimestamp();
-	CoarserTime read = {0};
-	Enclosure times;
-	Expr *clock;
+	Enclosure times = enclose_times(column_type(time_type, -1, InvalidOid), time, time);
+	int taken = 0;
 	ListCell *cell;
 
-	if (!find_clock(node, &clock) || !read_steps((Expr *) node, clock, 0, &read))
-		return false;
-	times = enclose_times(column_type(exprType((Node *) clock), -1, InvalidOid), now, now);
-	foreach(cell, read.steps)
+	foreach(cell, cut->steps)
 	{
 		TimeStep *step = time_step_create(lfirst(cell));
 		int count = get_func_nargs(known_step_from_items(lfirst(cell)).function) - 1;
 		NullableDatum *values = palloc(sizeof(NullableDatum) * count);
 
-		for (int i = 0; i < count; i++, read.arguments = list_delete_first(read.arguments))
+		for (int i = 0; i < count; i++)
 		{
-			const Const *value = linitial(read.arguments);
+			const Const *value = list_nth(cut->arguments, taken++);
 
 			if (!IsA(value, Const))
 				return false;
@@ -189,6 +183,17 @@ is_safe_time_by_clock(Node *node)
 			return false;
 	}
 	return true;
+}
+
+/* As now() - interval '1 day' is. */
+static bool
+is_safe_time_by_clock(Node *node)
+{
+	CoarserTime read = {0};
+	Expr *clock;
+
+	return find_clock(node, &clock) && read_steps((Expr *) node, clock, 0, &read) &&
+		   cut_succeeds(&read, exprType((Node *) clock), GetCurrentTransactionStartTimestamp());
 }
 
 /* A common way to name the session's zone. */

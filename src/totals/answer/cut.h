@@ -27,6 +27,9 @@ extern bool cut_read(const Expr *expr, const Expr *time, CoarserTime *read);
  */
 extern bool cut_arguments_can_fail(const List *arguments, bool are_folded);
 
+/* Is it sure to raise no error for this time, and near it?  Its arguments must be constants. */
+extern bool cut_succeeds(const CoarserTime *cut, Oid time_type, int128 time);
+
 typedef struct Cuts Cuts;
 
 /* From a list of their steps.  The values are those of all their arguments, in order. */

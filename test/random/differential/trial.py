@@ -11,7 +11,7 @@ from .server import Finding, Outcome, Server, TIMED_OUT
 from .usage import plans_used
 
 OUR_SETTINGS = ["enable_batch_agg", "enable_frame_scan", "accelerate_aggregates",
-                "accelerate_windows", "use_totals", "enable_column_scan"]
+                "accelerate_windows", "use_totals", "enable_column_scan", "enable_early_agg"]
 
 # A query that takes the stock plan longer is dropped. Ours has long enough to show a hang.
 SHORT_TIMEOUT, LONG_TIMEOUT = {"statement_timeout": "5s"}, {"statement_timeout": "300s"}

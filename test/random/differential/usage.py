@@ -28,6 +28,7 @@ STATES: dict[str, Callable[[str], bool]] = {
 
 # A run fails if no query used one of these.
 PLANS = ["CalcAggregate", "CalcAggregate, in workers", "CalcAggregate, past work_mem",
+         "CalcAggregate, below a join",
          "accelerate_aggregates", "CalcFrames", "accelerate_windows", "a generic plan of ours",
          "a policy on groups", "a policy on rows", "use_totals, under a policy",
          "CalcColumns", "CalcColumns, with changed pages",
@@ -41,6 +42,8 @@ def plans_used(query: Query, plan: str) -> list[str]:
         used += ["CalcAggregate"] + ["accelerate_aggregates"] * (not calls_ours(query))
         if re.search(r"Workers Launched: [1-9].*\(CalcAggregate\)", plan, re.DOTALL):
             used.append("CalcAggregate, in workers")
+        if re.search(r"(Join|Nested Loop).*\(CalcAggregate\)", plan.split("SubPlan")[0], re.DOTALL):
+            used.append("CalcAggregate, below a join")
         if re.search("(Restarts|Spilled Rows): [1-9]", plan):
             used.append("CalcAggregate, past work_mem")
     if re.search("Rows From Index: [1-9]", plan):
