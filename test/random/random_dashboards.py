@@ -240,6 +240,14 @@ def run_ours(scene: Scene, query: str, zone: str, tally: Counter[str]) -> Outcom
     return server.attempt(f"SET timezone = '{zone}'; {execution}")
 
 
+def is_stock_result(scene: Scene, query: str, got: Outcome) -> bool:
+    """Around a clock change, the server's index or pruning can disagree with its own comparison of
+    a timestamp with a timestamptz. Only the real table has those."""
+    return not scene.has_history and Counter(got.rows) == Counter(scene.server.attempt(f"""
+        SET combine_calc.use_totals = off; SET combine_calc.include_history = off;
+        {with_literals(query)}""").rows)
+
+
 def try_query(scene: Scene, tally: Counter[str]) -> None:
     query, zone = draw_query(scene), scene.dice.choice(scene.zones)
     wanted = scene.server.attempt(f"""
@@ -257,6 +265,9 @@ def try_query(scene: Scene, tally: Counter[str]) -> None:
     elif got.state and not wanted.state:
         raise Finding(f"got {got}, and wanted {wanted}")
     elif not wanted.state and Counter(got.rows) != Counter(wanted.rows):
+        if is_stock_result(scene, query, got):
+            tally["the stock plan differs from the oracle too"] += 1
+            return
         raise Finding(f"only got:    {list(Counter(got.rows) - Counter(wanted.rows))[:3]}\n"
                       f"only wanted: {list(Counter(wanted.rows) - Counter(got.rows))[:3]}")
 
