@@ -82,6 +82,13 @@ ANALYZE orders;
 SELECT from_index, same FROM reads('SELECT day, sum(n) FROM generate_series(0, 3) day
     LEFT JOIN orders ON minute >= day * 1440 AND minute < day * 1440 + 1440 GROUP BY 1');
 
+-- So does a subquery for each of many short ranges, in a table that is in their order.
+CREATE TEMP TABLE ticks AS SELECT n AS minute, n, ''::char(260) AS pad FROM generate_series(1, 60000) n;
+CREATE INDEX ON ticks (minute);
+CREATE INDEX ON ticks USING calc (minute, n);
+ANALYZE ticks;
+SELECT from_index, same FROM reads('SELECT (SELECT sum(n) FROM ticks WHERE minute BETWEEN m AND m + 5) FROM generate_series(1, 9) m');
+
 -- A cursor that is left and taken up again keeps its snapshot.
 BEGIN;
 DECLARE sensors CURSOR FOR SELECT sensor, count(*) FROM t GROUP BY 1 ORDER BY 1;

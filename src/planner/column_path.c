@@ -191,7 +191,16 @@ correlation_of(const ColumnChoice *choice, int column)
 	return correlation;
 }
 
-/* A column's conditions rule blocks out as far as the table is in its order. */
+static bool
+has_parameter(Node *node, void *unused)
+{
+	return node != NULL && (IsA(node, Param) || expression_tree_walker(node, has_parameter, NULL));
+}
+
+/*
+ * A column's conditions rule blocks out as far as the table is in its order.  One whose value is
+ * not yet known gets no credit: it often passes just a few rows, which a B-tree finds much sooner.
+ */
 static double
 share_of_blocks(const ColumnChoice *choice)
 {
@@ -205,6 +214,7 @@ share_of_blocks(const ColumnChoice *choice)
 		int member;
 
 		if (block_test_create(lfirst(condition)) != NULL &&
+			!has_parameter(lfirst(condition), NULL) &&
 			bms_get_singleton_member(columns_of(lfirst(condition), 1), &member))
 		{
 			List **list = &tests[member + FirstLowInvalidHeapAttributeNumber - 1];
