@@ -29,6 +29,7 @@
 #include "rollup/factor.h"
 #include "rollup/flatten.h"
 #include "rollup/nullable.h"
+#include "totals/scan/secure_join.h"
 
 /* The table is relation 1, and so is the subquery. */
 typedef struct Parts
@@ -343,6 +344,8 @@ rewrite_all_levels(Node *node, bool *has_changed)
 
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_mutator(node, rewrite_all_levels, has_changed);
+	if (awaits_readers_policies(query))
+		return node;
 	query = query_tree_mutator(query, rewrite_all_levels, has_changed, 0);
 	if (!might_group_join(query) || (grouped = group_largest_table(copyObject(query))) == NULL)
 		return (Node *) query;

@@ -9,7 +9,7 @@
 
 /*
  * Has it calc_totals_secure() in FROM?  Then its tables, at any depth, have yet to get the reader's
- * policies, and none may be replaced by totals.
+ * policies, and none may be moved, or replaced by totals.
  */
 extern bool awaits_readers_policies(const Query *query);
 
