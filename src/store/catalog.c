@@ -136,12 +136,12 @@ catalog_row(Oid catalog, Oid index, Oid oid, Snapshot snapshot)
 	return tuple;
 }
 
-/* On that column, or on any part of the relation for InvalidAttrNumber. */
+/* Copies of the rows of pg_depend.  On that column, or on any part for InvalidAttrNumber. */
 static List *
-dependents(Oid relid, AttrNumber column, Oid catalog, DependencyType type)
+dependencies_on(Oid relid, AttrNumber column)
 {
 	Relation depend = table_open(DependRelationId, AccessShareLock);
-	List *objects = NIL;
+	List *rows = NIL;
 	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple tuple;
@@ -155,12 +155,45 @@ dependents(Oid relid, AttrNumber column, Oid catalog, DependencyType type)
 	{
 		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
 
-		if (row->classid == catalog && row->deptype == type &&
-			(column == InvalidAttrNumber || row->refobjsubid == column))
-			objects = lappend_oid(objects, row->objid);
+		if (column == InvalidAttrNumber || row->refobjsubid == column)
+			rows = lappend(rows, memcpy(palloc(sizeof(*row)), row, sizeof(*row)));
 	}
 	systable_endscan(scan);
 	table_close(depend, AccessShareLock);
+	return rows;
+}
+
+List *
+column_dependents(Oid relid, AttrNumber column)
+{
+	List *objects = NIL;
+	ListCell *cell;
+
+	Assert(column != InvalidAttrNumber);
+	foreach(cell, dependencies_on(relid, column))
+	{
+		const FormData_pg_depend *row = lfirst(cell);
+		ObjectAddress *object = palloc(sizeof(ObjectAddress));
+
+		*object = (ObjectAddress){row->classid, row->objid, row->objsubid};
+		objects = lappend(objects, object);
+	}
+	return objects;
+}
+
+static List *
+dependents(Oid relid, AttrNumber column, Oid catalog, DependencyType type)
+{
+	List *objects = NIL;
+	ListCell *cell;
+
+	foreach(cell, dependencies_on(relid, column))
+	{
+		const FormData_pg_depend *row = lfirst(cell);
+
+		if (row->classid == catalog && row->deptype == type)
+			objects = lappend_oid(objects, row->objid);
+	}
 	list_sort(objects, list_oid_cmp);
 	list_deduplicate_oid(objects);
 	return objects;

@@ -48,6 +48,9 @@ extern HeapTuple catalog_row(Oid catalog, Oid index, Oid oid, Snapshot snapshot)
 /* The objects of a catalog that depend on the relation in that way. */
 extern List *relation_dependents(Oid relid, Oid catalog, DependencyType type);
 
+/* Of ObjectAddress: all that depend on the column, in any way. */
+extern List *column_dependents(Oid relid, AttrNumber column);
+
 /* The tables and views that have a rule that reads the column. */
 extern List *relations_reading_column(Oid relid, AttrNumber column);
 

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/table.h"
@@ -15,7 +14,6 @@
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_collation.h"
-#include "catalog/pg_depend.h"
 #include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -31,6 +29,7 @@
 #include "compat.h"
 #include "expr/expression.h"
 #include "rollup/normalize.h"
+#include "store/catalog.h"
 #include "totals/define/parse.h"
 #include "totals/define/retype.h"
 #include "totals/define/widen.h"
@@ -137,35 +136,6 @@ expression_retyped(const Node *expr, Oid relid, TypeChange change)
 	return deparse_expression(remove_casts(name_all_operators(unconstify(Node *, expr)),
 										   &(CastRemoval){change, list_make1(list_make1(entry))}),
 							  deparse_context_for(get_rel_name(relid), relid), false, false);
-}
-
-List *
-column_dependents(Oid relid, AttrNumber column)
-{
-	Relation catalog = table_open(DependRelationId, AccessShareLock);
-	List *dependents = NIL;
-	ScanKeyData keys[3];
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(RelationRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	ScanKeyInit(&keys[2], Anum_pg_depend_refobjsubid, BTEqualStrategyNumber, F_INT4EQ,
-				Int32GetDatum(column));
-	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, 3, keys);
-	while ((row = systable_getnext(scan)) != NULL)
-	{
-		const FormData_pg_depend *dependency = (Form_pg_depend) GETSTRUCT(row);
-		ObjectAddress *dependent = palloc(sizeof(ObjectAddress));
-
-		*dependent = (ObjectAddress){dependency->classid, dependency->objid, dependency->objsubid};
-		dependents = lappend(dependents, dependent);
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return dependents;
 }
 
 static void

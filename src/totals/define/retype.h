@@ -26,7 +26,4 @@ extern char *expression_retyped(const Node *expr, Oid relid, TypeChange change);
 /* For a view that reads nothing.  It is an error if anything depends on a column that changes. */
 extern void give_view_types_of(Oid view, const Query *query);
 
-/* Of ObjectAddress. */
-extern List *column_dependents(Oid relid, AttrNumber column);
-
 #endif /* COMBINE_CALC_RETYPE_H */
