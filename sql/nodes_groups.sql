@@ -56,6 +56,7 @@ INSERT INTO queries VALUES
     ('distinct by a field', 'SELECT extract(hour FROM at), count(DISTINCT customer) FROM sales GROUP BY 1'),
     ('distinct of two spellings', 'SELECT count(DISTINCT round(price, id % 3)) FROM sales'),
     ('many groups', 'SELECT customer, avg(price), avg(id), avg(id / 8::float8), min(page), calc_agg(price, id) FROM sales GROUP BY 1'),
+    ('many groups, with a late NULL', 'SELECT customer, sum(nullif(id, 9000)), count(DISTINCT id / 7) FROM sales GROUP BY 1'),
     ('many groups, distinct', 'SELECT customer, count(DISTINCT page), sum(price) FROM sales GROUP BY 1'),
     ('many groups, HAVING', 'SELECT id / 2 * 2, sum(quantity) + (SELECT max(rent) FROM shops WHERE shop = max(sales.shop)) FROM sales GROUP BY id / 2 HAVING sum(quantity) > 22'),
     ('many groups of two spellings', 'SELECT trim_scale(n), c FROM (SELECT round(customer, id % 3) AS n, count(*) AS c FROM sales GROUP BY 1) g'),
@@ -81,7 +82,7 @@ INSERT INTO queries VALUES
     ('join to more than was expected', 'SELECT a.shop, max(b.page), sum(b.price) FROM sales a JOIN sales b USING (id) WHERE b.id >= b.quantity AND b.id >= b.shop AND b.id >= b.customer AND b.customer > b.shop GROUP BY 1');
 SELECT label, tried.* FROM queries, tried(query);
 SET work_mem = '64kB';
-SELECT label, tried.* FROM queries, tried(query) WHERE label ~ '^(distinct$|distinct, no keys|many groups$|many groups, d|scanned|remembered|join to more)';
+SELECT label, tried.* FROM queries, tried(query) WHERE label ~ '^(distinct$|distinct, no keys|many groups$|many groups, [dw]|scanned|remembered|join to more)';
 SET work_mem = '32MB';
 
 -- Rows that have NULLs on both sides of a byte of their bitmap, and lack columns that were added later.

@@ -1,6 +1,9 @@
 /*
  * row_spill.c
  *	  Rows whose groups did not fit in memory, kept in files by their hash.
+ *
+ * Until one has a NULL, rows whose values are all passed by value are bare: just those words.  So
+ * a file starts with blocks of bare rows, and goes on with blocks of packed ones.
  */
 #include "postgres.h"
 
@@ -23,7 +26,8 @@ typedef struct SpillFile
 	RowFile file;
 	RowBlock *block; /* the rows that are yet to be written */
 	int64 rows;
-	int64 place; /* of the next block to read */
+	int64 bare_end; /* of the blocks of bare rows */
+	int64 place;	/* of the next block to read */
 } SpillFile;
 
 struct RowSpill
@@ -35,6 +39,7 @@ struct RowSpill
 	Vector **vectors;
 	Size memory;
 	MemoryContext batch_memory;
+	bool is_bare;
 	int nfiles;
 	SpillFile *writing[MAX_FILES];
 	SpillFile *reading;
@@ -66,6 +71,7 @@ row_spill_create(TupleDesc columns, Size memory)
 						memory,
 						AllocSetContextCreate(CurrentMemoryContext, "combine_calc spilled rows",
 											  ALLOCSET_DEFAULT_SIZES)};
+	spill->is_bare = spill->form.nreferences == 0;
 	spill->nfiles = count_files(spill);
 	for (int i = 0; i < columns->natts; i++)
 		spill->vectors[i] = vector_create(CurrentMemoryContext);
@@ -95,6 +101,15 @@ row_spill_reset(RowSpill *spill)
 		;
 }
 
+static void
+write_block(const RowSpill *spill, SpillFile *file)
+{
+	row_file_write(&file->file, file->block);
+	file->block->used = 0;
+	if (spill->is_bare)
+		file->bare_end = file->file.end;
+}
+
 static pg_noinline SpillFile *
 make_room(const RowSpill *spill, SpillFile *file, Size size)
 {
@@ -104,7 +119,7 @@ make_room(const RowSpill *spill, SpillFile *file, Size size)
 		file->file.context = spill->context;
 	}
 	else
-		row_file_write(&file->file, file->block);
+		write_block(spill, file);
 
 	/* One that was made for a large row would hold more small ones than a batch does. */
 	if (file->block != NULL && file->block->room > BLOCK_ROOM)
@@ -128,8 +143,24 @@ file_with_room(RowSpill *spill, uint32 hash, Size size)
 	return *file;
 }
 
-void
-row_spill_put(RowSpill *spill, Vector **vectors, const uint32 *hashes, const int *rows, int count)
+static void
+put_bare_rows(RowSpill *spill, Vector **vectors, const uint32 *hashes, const int *rows, int count)
+{
+	int ncolumns = spill->form.ncolumns;
+	Size size = sizeof(Datum) * ncolumns;
+
+	for (const int *row = rows; row < rows + count; row++)
+	{
+		Datum *words =
+			(Datum *) row_block_add(file_with_room(spill, hashes[*row], size)->block, size);
+
+		for (int i = 0; i < ncolumns; i++)
+			words[i] = vectors[i]->values[*row];
+	}
+}
+
+static void
+put_packed_rows(RowSpill *spill, Vector **vectors, const uint32 *hashes, const int *rows, int count)
 {
 	const RowForm form = spill->form;
 	PackedRow *packed;
@@ -149,13 +180,29 @@ row_spill_put(RowSpill *spill, Vector **vectors, const uint32 *hashes, const int
 		packed->size = (uint32) size;
 		for (int i = 0; i < form.ncolumns; i++)
 		{
-			Assert(vectors[i]->form == VECTOR_PLAIN);
 			packed_values(&form, packed)[i] = vectors[i]->values[*row];
 			packed->nulls[i] = vectors[i]->nulls[*row];
 		}
 		if (form.nreferences > 0)
 			pack_references(&spill->form, packed);
 	}
+}
+
+void
+row_spill_put(RowSpill *spill, Vector **vectors, const uint32 *hashes, const int *rows, int count)
+{
+	bool has_nulls = false;
+
+	for (int i = 0; i < spill->form.ncolumns; i++)
+	{
+		Assert(vectors[i]->form == VECTOR_PLAIN);
+		has_nulls |= vectors[i]->has_nulls;
+	}
+	for (int i = 0; unlikely(spill->is_bare && has_nulls) && i < spill->nfiles; i++)
+		if (spill->writing[i] != NULL)
+			write_block(spill, spill->writing[i]);
+	spill->is_bare &= !has_nulls;
+	(spill->is_bare ? put_bare_rows : put_packed_rows)(spill, vectors, hashes, rows, count);
 }
 
 int64
@@ -176,7 +223,7 @@ row_spill_next_file(RowSpill *spill)
 
 		if (file == NULL)
 			continue;
-		row_file_write(&file->file, file->block);
+		write_block(spill, file);
 		pfree(file->block);
 		file->block = NULL;
 		spill->waiting = lappend(spill->waiting, file);
@@ -190,7 +237,21 @@ row_spill_next_file(RowSpill *spill)
 	return spill->reading != NULL;
 }
 
-/* Returns how many rows the vectors then have. */
+/* Both return how many rows the vectors then have. */
+static int
+unpack_bare_block(const RowSpill *spill, const RowBlock *block, int count)
+{
+	int ncolumns = spill->form.ncolumns;
+	int nrows = (int) (block->used / sizeof(Datum) / ncolumns);
+	const Datum *words = (const Datum *) block->rows;
+
+	Assert(count + nrows <= (int) BATCH_ROWS);
+	for (int i = 0; i < ncolumns; i++)
+		for (int row = 0; row < nrows; row++)
+			spill->vectors[i]->values[count + row] = words[row * ncolumns + i];
+	return count + nrows;
+}
+
 static int
 unpack_block(RowSpill *spill, RowBlock *block, int count)
 {
@@ -210,7 +271,7 @@ row_spill_read(RowSpill *spill)
 {
 	SpillFile *file = spill->reading;
 	RowFile source = {spill->batch_memory, file->file.file, file->file.end};
-	int most_in_block = (int) (BLOCK_ROOM / spill->form.fixed_size);
+	int most_in_block = (int) (BLOCK_ROOM / sizeof(Datum) / spill->form.ncolumns);
 	int64 end = Min(file->place + BATCH_BYTES, source.end);
 	int count = 0;
 
@@ -218,6 +279,12 @@ row_spill_read(RowSpill *spill)
 	for (int i = 0; i < spill->form.ncolumns; i++)
 		vector_clear_nulls(spill->vectors[i]);
 	while (file->place < end && count + Max(most_in_block, 1) <= (int) BATCH_ROWS)
-		count = unpack_block(spill, row_file_read(&source, &file->place, NULL), count);
+	{
+		bool is_bare = file->place < file->bare_end;
+		RowBlock *block = row_file_read(&source, &file->place, NULL);
+
+		count =
+			is_bare ? unpack_bare_block(spill, block, count) : unpack_block(spill, block, count);
+	}
 	return batch_of(count, spill->vectors);
 }
