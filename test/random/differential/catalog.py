@@ -83,7 +83,7 @@ class Routine:
         call = f"{self.name}({', '.join(arguments)})"
 
         # A comparison promises only its sign: the rest follows where its arguments lie in memory.
-        is_comparison = self.kind == "function" and "cmp" in self.name and self.result == "int4"
+        is_comparison = self.result == "int4" and ("cmp" in self.name or "compare" in self.name)
         return f"sign({call})::int4" if is_comparison else call
 
 
