@@ -97,6 +97,23 @@ def measure_lookups() -> None:
         report(label, took["on"] / took["off"], at_most=1.05)
 
 
+def measure_outer_ranges(session: Session) -> None:
+    heading("A sum for each of 2,000 outer rows, over its own range: time, to the stock plan's")
+    query = """SELECT sum((SELECT sum(bytes) FROM metrics WHERE at >= since AND at < {}))
+               FROM shifts WHERE id <= {}"""
+    session.run("""
+        CREATE TABLE shifts AS
+        SELECT n AS id, since, since + n % 60 * interval '1 s' AS soon,
+               since + interval '3 days' AS late
+        FROM generate_series(1, 2000) n,
+             LATERAL (SELECT timestamptz '2024-02-20Z' + n * interval '17 min') t (since);
+        ANALYZE shifts""")
+    compare(session, "ten seconds each", query.format("since + '10 s'", 2000), 1.2)
+    compare(session, "up to a minute, by another column", query.format("soon", 2000), 1.2)
+    compare(session, "three days, for five of the rows", query.format("late", 5), 0.2)
+    session.run("DROP TABLE shifts")
+
+
 def measure_history(session: Session) -> None:
     heading("include_history: a panel of ten days of history, to one of ten days of rows")
     session.run("""SELECT calc_retire('metrics', '2024-03-05Z'); VACUUM ANALYZE;
@@ -114,6 +131,7 @@ def measure_dashboard(session: Session, rows: int) -> None:
     create_metrics(session, rows)
     measure_panels(session, rows)
     measure_lookups()
+    measure_outer_ranges(session)
     measure_history(session)
     session.run(f"{OFF} RESET timezone; DROP TABLE metrics, hosts CASCADE")
 

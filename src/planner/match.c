@@ -27,6 +27,7 @@
 #include "planner/match_aggregate.h"
 #include "planner/match_condition.h"
 #include "planner/match_history.h"
+#include "planner/short_range.h"
 #include "planner/usable.h"
 #include "rollup/dependence.h"
 #include "rollup/nullable.h"
@@ -362,7 +363,9 @@ rewrite(const Matching *match, const Question *question, const Totals *base, Lis
 	rt_fetch(1, query->rtable)->securityQuals = match->policies;
 	keep_privileges_and_locks(query, match->grouping, base,
 							  lappend_oid(list_copy(tiers), base->view));
-	return query;
+
+	/* So that no node is in it twice: to move it down a level changes its columns in place. */
+	return copyObject(query);
 }
 
 /* Of the rewritten query: can what comes before its grouping tell a key's equal values apart? */
@@ -444,7 +447,8 @@ match_totals(const Question *question, Totals *base, List **verdicts)
 		{
 			mark_nullable_columns(query);
 			*verdicts = add_verdict(list_concat(*verdicts, of_tiers), base->view, NULL);
-			return (Rewritten){query, tiers != NIL ? totals_find(linitial_oid(tiers)) : base};
+			return (Rewritten){query, tiers != NIL ? totals_find(linitial_oid(tiers)) : base,
+							   range_is_long(&match, base)};
 		}
 	}
 	foreach(cell, question->gives_reasons ? view_and_tiers(base->view) : NIL)

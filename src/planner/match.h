@@ -28,6 +28,7 @@ typedef struct Rewritten
 {
 	Query *query; /* NULL if the totals cannot answer */
 	Totals *coarsest;
+	Expr *is_worthwhile; /* from range_is_long() */
 } Rewritten;
 
 /* The base and its source are locked.  It adds a Verdict for the base and for each tier. */

@@ -12,6 +12,7 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/snapmgr.h"
 
+#include "planner/either.h"
 #include "planner/grouping_sets.h"
 #include "planner/history_check.h"
 #include "planner/match.h"
@@ -127,7 +128,7 @@ rank_for_history(Totals *coarsest)
 	return rank;
 }
 
-static Query *
+static const Rewritten *
 choose_answer(TotalsSearch *search, const List *answers)
 {
 	const Rewritten *best = list_nth(answers, Min(search->choice, list_length(answers) - 1));
@@ -135,7 +136,7 @@ choose_answer(TotalsSearch *search, const List *answers)
 
 	search->matches = Max(search->matches, list_length(answers));
 	if (!search->includes_history)
-		return best->query;
+		return best;
 	foreach(cell, answers)
 	{
 		const Rewritten *other = lfirst(cell);
@@ -143,7 +144,7 @@ choose_answer(TotalsSearch *search, const List *answers)
 		if (other != best && rank_for_history(other->coarsest) < rank_for_history(best->coarsest))
 			best = other;
 	}
-	return best->query;
+	return best;
 }
 
 /* NULL, or what the query has that keeps it from that form. */
@@ -167,7 +168,7 @@ answer_grouping(TotalsSearch *search, Query *query)
 {
 	GroupingLevel level = {search, NULL, query->groupingSets != NIL};
 	List *bases = bases_within(query);
-	Query *answered = NULL;
+	Rewritten answer = {NULL};
 	const char *obstacle;
 	GroupingSets sets;
 
@@ -179,19 +180,26 @@ answer_grouping(TotalsSearch *search, Query *query)
 		match_tables(&level);
 
 	if (level.answers != NIL)
-		answered = choose_answer(search, level.answers);
+		answer = *choose_answer(search, level.answers);
 	else if (search->gives_reasons && level.plain != NULL)
 		search->unanswered = lappend(search->unanswered, level.plain);
 	if (search->includes_history)
 	{
-		Query *reader = answered != NULL ? answered : query;
+		Query *reader = answer.query != NULL ? answer.query : query;
 
-		add_history_checks(reader, answered == NULL && level.plain != NULL ? level.plain : reader,
+		add_history_checks(reader,
+						   answer.query == NULL && level.plain != NULL ? level.plain : reader,
 						   search->with_queries, search->verdicts);
 	}
-	if (answered == NULL)
+	if (answer.query == NULL)
 		return query;
-	return level.is_rolled_up ? grouping_sets_over(&sets, answered) : answered;
+	if (level.is_rolled_up)
+		answer.query = grouping_sets_over(&sets, answer.query);
+	if (answer.is_worthwhile == NULL)
+		return answer.query;
+	search->has_unknown_range = true;
+	return search->keeps_stock ? either_query(answer.is_worthwhile, answer.query, query)
+							   : answer.query;
 }
 
 /* From the bottom up, so a grouping has the last word on the tables of its subqueries. */
@@ -219,7 +227,9 @@ rewrite_with_totals(const Query *query, TotalsSearch *search)
 {
 	Query *copy = copyObject(unconstify(Query *, query));
 
+	Assert(!search->keeps_stock || !search->includes_history);
 	search->matches = 0;
+	search->has_unknown_range = false;
 	inline_sources(copy);
 	return (Query *) answer_all_levels((Node *) copy, search);
 }

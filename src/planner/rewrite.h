@@ -13,8 +13,10 @@ typedef struct TotalsSearch
 	bool includes_history; /* then a grouping that is not answered must check that it needs none */
 	const char *refusal;   /* if so, why none may be */
 	int choice;			   /* each grouping takes its match of this number, or else its last */
+	bool keeps_stock;	   /* beside the answer, for a range that may be short: see short_range.c */
 
-	int matches; /* the most that any has had */
+	int matches;			/* the most that any has had */
+	bool has_unknown_range; /* so that keeps_stock would change the result */
 	List *verdicts;
 	List *unanswered;	/* of Query, flattened; only if it gives reasons */
 	List *with_queries; /* that it has come across */

@@ -44,11 +44,25 @@ plan_with_history(planner_hook_type plan, Query *query, const char *text, int op
 	return planned;
 }
 
+/* Its cost is that of both ways, of which only one runs, and so is no reason to compile it. */
+static PlannedStmt *
+plan_both_ways(planner_hook_type plan, const Query *query, const char *text, int options,
+			   ParamListInfo parameters, int choice, const PlannedStmt *from_totals)
+{
+	TotalsSearch search = {.choice = choice, .keeps_stock = true};
+	PlannedStmt *both = plan(rewrite_with_totals(query, &search), text, options, parameters);
+
+	both->dependsOnRole = true;
+	both->jitFlags = from_totals->jitFlags;
+	return both;
+}
+
 PlannedStmt *
 plan_with_totals(planner_hook_type plan, Query *query, const char *text, int options,
 				 ParamListInfo parameters)
 {
 	TotalsSearch search = {.matches = 1};
+	TotalsSearch chosen = {0};
 	const Query *original;
 	PlannedStmt *best;
 
@@ -73,7 +87,12 @@ plan_with_totals(planner_hook_type plan, Query *query, const char *text, int opt
 		other = plan(query, text, options, parameters);
 		other->dependsOnRole = true;
 		if (other->planTree->total_cost < best->planTree->total_cost)
+		{
 			best = other;
+			chosen = search;
+		}
 	}
+	if (chosen.has_unknown_range)
+		return plan_both_ways(plan, original, text, options, parameters, chosen.choice, best);
 	return best;
 }

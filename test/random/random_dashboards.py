@@ -47,6 +47,11 @@ JOINS = ["{} JOIN dims d ON d.id = f.k", "{} LEFT JOIN dims d ON d.id = f.k AND 
 KEYS = ["f.k", "f.k", "f.state", "f.k % 2", "coalesce(f.state, '?')"]
 CONDITIONS = ["f.k = «1::int4»", "f.k IN (0, 3)", "f.state = 'on'", "f.state IS NULL",
               "f.n IS NOT NULL", "f.price IS NOT NULL", "f.at IS NOT NULL", "f.n > 3"]
+OUTER_RANGES = ["f.at BETWEEN since AND until", "f.at > since", "f.at = since",
+                "f.at <@ span",
+                "f.at >= since - interval '1 year' AND f.at < since + interval '10 min'",
+                "f.at >= since::date - 1 AND f.at < since::date + 400",
+                "f.at >= date_trunc('month', until) AND f.at < until"]
 
 # History can tell these for any part of a bucket; and the others for a whole one.
 SUMS = ["count(*)", "count(1)", "count(f.n)", "sum(f.n)", "avg(f.n)", "sum(f.price)",
@@ -196,6 +201,17 @@ def make_history(scene: Scene, buckets: list[str]) -> None:
 
 
 def draw_query(scene: Scene) -> str:
+    if scene.dice.random() > 0.1:
+        return draw_grouping(scene, [])
+    spans = ", ".join(f"({scene.fixed(scene.type, scene.moment())}, timestamptz '{scene.moment()}')"
+                      for _ in range(3))
+    grouping = draw_grouping(scene, [scene.dice.choice(OUTER_RANGES)])
+    return (f"SELECT * FROM (VALUES {spans}, (NULL, 'infinity'), ('-infinity', 'infinity')) "
+            f"o (since, until), LATERAL (SELECT {RANGES[scene.type]}(since, NULL) OFFSET 0) "
+            f"r (span) LEFT JOIN LATERAL ({grouping}) q ON true")
+
+
+def draw_grouping(scene: Scene, conditions: list[str]) -> str:
     dice = scene.dice
     source = dice.choice(SOURCES + [f"{name} f" for name in scene.partitions])
     start = "WITH w AS (SELECT * FROM facts WHERE state <> 'off') " * source.startswith("w ")
@@ -207,7 +223,7 @@ def draw_query(scene: Scene) -> str:
     keys = list(dict.fromkeys(keys + [scene.time() for _ in range(dice.choice([0, 1, 1, 1, 2]))]))
     calls = [call.replace("{condition}", scene.condition()).replace("{time}", scene.time())
              for call in dice.sample(calls, dice.randint(1, 3))]
-    conditions = [scene.condition() for _ in range(dice.choice([0, 0, 1, 1, 2]))]
+    conditions += [scene.condition() for _ in range(dice.choice([0, 0, 1, 1, 2]))]
     rest = f"FROM {source} {'WHERE ' * bool(conditions)}{' AND '.join(conditions)}"
     if keys and dice.random() < 0.05:
         return f"{start}SELECT DISTINCT {', '.join(keys)} {rest}"
@@ -236,7 +252,8 @@ def run_ours(scene: Scene, query: str, zone: str, tally: Counter[str]) -> Outcom
         PREPARE q{f' ({types})' * bool(types)} AS {sql}; EXPLAIN (COSTS OFF) {execution}""")
     if explained.state:
         return explained
-    tally["from totals"] += any("Totals:" in (line or "") for line, in explained.rows)
+    for name, sign in ("from totals", "Totals:"), ("with both plans", "float8ge("):
+        tally[name] += any(sign in (line or "") for line, in explained.rows)
     return server.attempt(f"SET timezone = '{zone}'; {execution}")
 
 
