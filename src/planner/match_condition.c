@@ -22,6 +22,7 @@
 #include "planner/match_condition.h"
 #include "rollup/condition.h"
 #include "rollup/dependence.h"
+#include "rollup/nullable.h"
 #include "store/catalog.h"
 #include "store/run.h"
 #include "totals/answer/known_step.h"
@@ -141,7 +142,7 @@ static bool
 passes_over_nulls_of(const State *state, const Expr *value)
 {
 	return state_skips_nulls(state) && has_subexpression(linitial(state->args), value) &&
-		   !contain_nonstrict_functions(linitial(state->args));
+		   is_strict(linitial(state->args));
 }
 
 /* Where no aggregate sees the rows that lack it, it only removes the groups that have no others. */

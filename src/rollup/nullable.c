@@ -8,6 +8,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/array.h"
 
 #include "compat.h"
 #include "rollup/nullable.h"
@@ -70,10 +71,58 @@ is_on_nullable_side(Query *query, int relation)
 	return nulling_joins((Node *) query->jointree, relation) != NIL;
 }
 
+static bool
+is_constant_with_elements(const Node *array)
+{
+	return IsA(array, Const) && !((const Const *) array)->constisnull &&
+		   ARR_NDIM(DatumGetArrayTypeP(((const Const *) array)->constvalue)) > 0;
+}
+
+/*
+ * The server takes any node that it does not know for strict.  But NULL = ANY ('{}') is false, a
+ * domain may refuse a NULL, and SQL/JSON has defaults.
+ */
+static bool
+has_doubtful_node(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_ScalarArrayOpExpr:
+			if (!is_constant_with_elements(lsecond(((ScalarArrayOpExpr *) node)->args)))
+				return true;
+			/* FALLTHROUGH */
+		case T_List:
+		case T_Var:
+		case T_Const:
+		case T_Param:
+		case T_FuncExpr:
+		case T_NamedArgExpr:
+		case T_OpExpr:
+		case T_BoolExpr:
+		case T_RelabelType:
+		case T_CollateExpr:
+		case T_CoerceViaIO:
+		case T_FieldSelect:
+		case T_SubscriptingRef:
+		case T_SQLValueFunction:
+			return expression_tree_walker(node, has_doubtful_node, NULL);
+		default:
+			return true;
+	}
+}
+
+bool
+is_strict(const void *expr)
+{
+	return !contain_nonstrict_functions((Node *) expr) && !has_doubtful_node((Node *) expr, NULL);
+}
+
 bool
 is_null_with_its_columns(const void *expr)
 {
-	return contain_vars_of_level((Node *) expr, 0) && !contain_nonstrict_functions((Node *) expr);
+	return contain_vars_of_level((Node *) expr, 0) && is_strict(expr);
 }
 
 static void

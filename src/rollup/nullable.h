@@ -14,6 +14,9 @@
 extern Node **place_of_conditions(Query *query, int relation);
 extern bool is_on_nullable_side(Query *query, int relation);
 
+/* Is it NULL wherever any column in it is? */
+extern bool is_strict(const void *expr);
+
 /* Is it NULL wherever all its columns of this query are?  It must have one. */
 extern bool is_null_with_its_columns(const void *expr);
 
