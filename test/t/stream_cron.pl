@@ -2,7 +2,11 @@
 use strict;
 use warnings;
 use Manual qw(start_with_cron);
+use PostgreSQL::Test::Utils;
 use Test::More;
+
+my ($share) = run_command([qw(pg_config --sharedir)]);
+plan skip_all => 'pg_cron is not installed' unless -e "$share/extension/pg_cron.control";
 
 my $node = start_with_cron('streams.md');
 
