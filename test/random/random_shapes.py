@@ -3,7 +3,7 @@
 
 Each query stands in a subquery that reads an outer row, at any depth, and is run in one of several
 ways under random planner settings. The oracle has all our planning off, and a schema of its own
-with plain tables and views.
+with plain tables and views. Every third seed is under row security.
 """
 
 import sys
@@ -31,6 +31,9 @@ VIEWS = {
     "summed_sites": """SELECT k, site AS s, calc_bucket('1 hour', at) AS at, max(v) AS v,
                               sum(p * rate) AS p
                        FROM other LEFT JOIN dims ON id = k GROUP BY 1, 2, 3"""}
+
+POLICIES = ["k <> 1", "k IN (SELECT id FROM dims)", "s = (SELECT min(site) FROM dims) OR s = 'a'",
+            "EXISTS (SELECT FROM outers WHERE i = k + 1)", "v > 2", "at > '2024-01-02 00:20'"]
 
 TABLES = ["facts", "facts", "facts", "packed", "plain", *VIEWS]
 SOURCES = ["{}"] * 5 + [
@@ -119,6 +122,10 @@ WAYS = ["{}"] * 4 + [
 
 def create_tables(server: Server, dice: Random) -> None:
     """The planner is told that the tables are large."""
+    partitions = dice.choice(["", """DROP TABLE {0};
+        CREATE TABLE {0} (LIKE plain) PARTITION BY RANGE (at);
+        CREATE TABLE {0}_1 PARTITION OF {0} FOR VALUES FROM (MINVALUE) TO ('2024-01-03 00:20');
+        CREATE TABLE {0}_2 PARTITION OF {0} DEFAULT; INSERT INTO {0} TABLE plain;"""])
     server.run("""CREATE EXTENSION combine_calc; CREATE SCHEMA oracle; SET timezone = 'UTC';
                   SET jit = off; SET combine_calc.auto_refresh_rows = 0;
                   SET client_min_messages = warning; SET seq_page_cost = 100;
@@ -131,6 +138,7 @@ def create_tables(server: Server, dice: Random) -> None:
                    (n % 50 / 4.0)::numeric(6, 2) AS p FROM generate_series(1, 400) n;
             CREATE TABLE facts AS TABLE plain; CREATE TABLE packed AS TABLE plain;
             CREATE TABLE other AS TABLE plain;
+            {''.join(partitions.format(table) for table in ("facts", "packed", "other"))}
             CREATE VIEW narrowed AS SELECT * FROM facts WHERE k < 9;
             CREATE VIEW guarded WITH (security_barrier) AS SELECT * FROM facts WHERE k < 2;
             CREATE TABLE dims (id int PRIMARY KEY, site text, rate numeric(4, 1));
@@ -144,8 +152,8 @@ def create_tables(server: Server, dice: Random) -> None:
                 (NULL, NULL, 'infinity', '(,)', 'UTC', '1 day', NULL, 0.5),
                 (2, '-infinity', 'infinity', NULL, 'UTC', '3 hours', '{{2, NULL}}', 1)""")
         for name, query in VIEWS.items():
-            server.run(f"CREATE VIEW {name} AS {query}" if schema == "oracle"
-                       else f"SELECT calc_totals_create('{name}', $${query}$$)")
+            server.run(f"CREATE VIEW {name} WITH (security_invoker) AS {query}"
+                       if schema == "oracle" else f"SELECT calc_totals_create('{name}', $${query}$$)")
     server.run("""CREATE INDEX ON facts (at); CREATE INDEX ON packed USING calc (k, s, at, v, p);
         SELECT calc_totals_create('kept', $$
             SELECT k, s, calc_bucket('1 hour', at) AS at, calc_agg(v, at) AS v,
@@ -155,10 +163,24 @@ def create_tables(server: Server, dice: Random) -> None:
                    calc_combine_agg(p) AS p, sum(count) FROM kept GROUP BY 1, 2, 3 $$)""")
     server.run("VACUUM ANALYZE")
     server.run("""UPDATE pg_class SET reltuples = 3e6
-                  WHERE oid = ANY ('{facts, packed, plain}'::regclass[])""")
+                  WHERE relname ~ '^(facts|packed|plain)(_[12])?$'
+                    AND relnamespace = 'public'::regnamespace""")
     write = dice.choice(["SELECT FROM {}", "UPDATE {} SET k = 1, v = v + 1 WHERE p = 12"])
     for table in "facts", "packed", "other":
         server.run(f"{write.format(table)}; {write.format('oracle.' + table)}")
+
+
+def become_tenant(server: Server, dice: Random) -> None:
+    """Any role that is no superuser will do, and this one is always there."""
+    for table in "facts", "packed", "other", "dims":
+        policy = "id <> 1" if table == "dims" else dice.choice(POLICIES)
+        for schema in "oracle", "public":
+            server.run(f"""SET search_path = {schema}, public;
+                ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
+                CREATE POLICY own ON {table} USING ({policy})""")
+    server.run("""GRANT USAGE ON SCHEMA oracle TO PUBLIC;
+                  GRANT ALL ON ALL TABLES IN SCHEMA oracle, public TO PUBLIC;
+                  SET ROLE pg_signal_backend""")
 
 
 def named(columns: list[str]) -> str:
@@ -225,6 +247,7 @@ def try_query(server: Server, dice: Random, tally: Counter[str]) -> None:
     query, way = draw_query(dice), dice.choice(WAYS)
     planner = {name: dice.random() < 0.8 for name in PLANNER}
     off, on = ({f"combine_calc.{name}": is_on for name in OURS} for is_on in (False, True))
+    on["combine_calc.include_history"] = dice.random() < 0.2
     wanted = run_in(server, "oracle", planner | off, way.format(query))
     if (wanted.state or "").startswith(SYNTAX_OR_NAMES):
         return
@@ -247,6 +270,8 @@ def try_query(server: Server, dice: Random, tally: Counter[str]) -> None:
 def run_seed(seed: int, tally: Counter[str]) -> None:
     dice, server = Random(seed), Server()
     create_tables(server, dice)
+    if seed % 3 == 0:
+        become_tenant(server, dice)
     setup = len(server.script)
     for _ in range(QUERIES_A_SEED):
         try:
