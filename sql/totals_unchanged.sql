@@ -189,6 +189,14 @@ SET timezone = 'UTC';
 SELECT calc_totals_create('kinds', 'SELECT k, count(DISTINCT a) FROM pairs GROUP BY 1');
 SELECT * FROM compare('SELECT k, count(DISTINCT a) FROM pairs GROUP BY ROLLUP (1)');
 
+-- An aggregate gets its rows in the order of a subquery.
+CREATE TABLE notes AS SELECT k, at, v FROM sales;
+ANALYZE notes;
+SELECT calc_totals_create('lists', 'SELECT k, array_agg(v) AS any_order, array_agg(v ORDER BY at) AS by_time, sum(v) FROM notes GROUP BY 1');
+SELECT call, c.* FROM unnest(ARRAY['array_agg(v)', 'array_agg(v ORDER BY at)', 'sum(v)']) call,
+       compare(format('SELECT k, %s FROM (SELECT * FROM notes ORDER BY at DESC) s GROUP BY 1', call)) c;
+SELECT calc_totals_create('unordered', 'SELECT k, array_agg(v) FROM (SELECT * FROM notes ORDER BY at DESC) s GROUP BY 1');
+
 -- A call that the stock plan never makes gives no error, even in a plan that does not know its arguments.
 SET plan_cache_mode = force_generic_plan;
 PREPARE by_unit(text, text) AS SELECT CASE WHEN k < 0 THEN date_trunc($1, at, $2) END, sum(v) FROM sales GROUP BY 1;

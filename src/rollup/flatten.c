@@ -15,6 +15,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
+#include "descriptors/core/descriptor.h"
 #include "rollup/flatten.h"
 #include "rollup/grouping.h"
 #include "rollup/nullable.h"
@@ -120,7 +121,6 @@ name_columns_plainly(Query *query)
 	name_columns_by_relation(query);
 }
 
-/* An ORDER BY of its own means nothing to the query above. */
 static const char *
 obstacle_in(Query *subquery)
 {
@@ -148,6 +148,18 @@ obstacle_in(Query *subquery)
 	return NULL;
 }
 
+/* As array_agg() does, and any aggregate might that we know nothing of. */
+static bool
+may_follow_order(Node *node, void *unused)
+{
+	const Aggref *call = (const Aggref *) node;
+
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, may_follow_order, NULL);
+	return call->aggorder == NIL && call->aggdistinct == NIL &&
+		   known_group_call(call).descriptor->describe_state == NULL;
+}
+
 static const char *
 obstacle_in_use(Query *query, int relation)
 {
@@ -158,6 +170,8 @@ obstacle_in_use(Query *query, int relation)
 
 	if (place_of_conditions(query, relation) == NULL)
 		return "a full join above it";
+	if (subquery->sortClause != NIL && may_follow_order(uses, NULL))
+		return "an ORDER BY which belongs inside the aggregate's call";
 	foreach(cell, pull_vars_of_level(uses, 0))
 	{
 		const Var *column = lfirst(cell);
