@@ -16,7 +16,7 @@ from datetime import datetime, timedelta
 from random import Random
 
 from differential.query import with_literals, with_parameters
-from differential.server import Finding, Outcome, Server, quoted
+from differential.server import Finding, Outcome, Row, Server, quoted
 from differential.times import any_time, moved
 
 QUICK_SEEDS = 8
@@ -260,9 +260,14 @@ def run_ours(scene: Scene, query: str, zone: str, tally: Counter[str]) -> Outcom
 def is_stock_result(scene: Scene, query: str, got: Outcome) -> bool:
     """Around a clock change, the server's index or pruning can disagree with its own comparison of
     a timestamp with a timestamptz. Only the real table has those."""
-    return not scene.has_history and Counter(got.rows) == Counter(scene.server.attempt(f"""
-        SET combine_calc.use_totals = off; SET combine_calc.include_history = off;
-        {with_literals(query)}""").rows)
+    def stock(settings: str) -> Counter[Row]:
+        return Counter(scene.server.attempt(f"""
+            SET combine_calc.use_totals = off; SET combine_calc.include_history = off;
+            {settings} {with_literals(query)}""").rows)
+
+    return Counter(got.rows) == stock("") != stock("".join(
+        f"SET LOCAL enable_{name} = off;"
+        for name in ("indexscan", "bitmapscan", "partition_pruning")))
 
 
 def try_query(scene: Scene, tally: Counter[str]) -> None:

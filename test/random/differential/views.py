@@ -40,5 +40,8 @@ def read_of_totals(scope: Scope, all_totals: list[Totals]) -> Query:
                                          for key in dice.sample(keys, len(keys)))
         order += dice.choice(["", " LIMIT 1", " LIMIT 9"])
     sql = f"SELECT {select_list(outputs)} FROM {source} {where(conditions)}{order}"
+
+    # If the server moves such a subquery into the plain view, it may run it for the first row only.
+    fence = "(TABLE {} OFFSET 0)" if "SELECT o." in sql else "{}"
     return Query(sql.replace(VIEW, totals.name), [output.open for output in outputs], bool(order),
-                 oracle=sql.replace(VIEW, plain(totals.name)))
+                 oracle=sql.replace(VIEW, fence.format(plain(totals.name))))
