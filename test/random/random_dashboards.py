@@ -110,6 +110,10 @@ class Scene:
                 for infinity in ("-infinity", "infinity")]
         if all(end.endswith("Z") for end in ends):
             ends.sort()
+
+        # From PostgreSQL 17 on, a custom plan has a NULL in the range that has neither bound.
+        if not any(ends):
+            ends[1] = "infinity"
         span = self.fixed(RANGES[self.type],
                           f"{dice.choice('[(')}{','.join(ends)}{dice.choice(')]')}")
         time_ = moved(dice, self.fixed, self.column(), self.zones)

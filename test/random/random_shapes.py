@@ -152,8 +152,8 @@ def create_tables(server: Server, dice: Random) -> None:
                 (NULL, NULL, 'infinity', '(,)', 'UTC', '1 day', NULL, 0.5),
                 (2, '-infinity', 'infinity', NULL, 'UTC', '3 hours', '{{2, NULL}}', 1)""")
         for name, query in VIEWS.items():
-            server.run(f"CREATE VIEW {name} WITH (security_invoker) AS {query}"
-                       if schema == "oracle" else f"SELECT calc_totals_create('{name}', $${query}$$)")
+            server.run(f"SELECT calc_totals_create('{name}', $${query}$$)" if schema == "public"
+                       else f"CREATE VIEW {name} WITH (security_invoker) AS {query}")
     server.run("""CREATE INDEX ON facts (at); CREATE INDEX ON packed USING calc (k, s, at, v, p);
         SELECT calc_totals_create('kept', $$
             SELECT k, s, calc_bucket('1 hour', at) AS at, calc_agg(v, at) AS v,

@@ -81,7 +81,7 @@ DECLARE
     r record;
 BEGIN
     FOR r IN SELECT proname, oidvectortypes(proargtypes) AS arguments FROM pg_proc
-             WHERE NOT EXISTS (SELECT FROM pg_type WHERE oid = ANY (proargtypes) AND typtype = 'p' AND typname !~ '^(any.|record)')
+             WHERE NOT EXISTS (SELECT FROM pg_type WHERE oid = ANY (proargtypes) AND typtype = 'p' AND typname !~ '^(any(?!compatiblemulti).|record)')
     LOOP
         EXECUTE format('CREATE OR REPLACE FUNCTION trap.%I(%s) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS %L',
                        r.proname, r.arguments, 'BEGIN RAISE ''trapped''; END');
