@@ -269,13 +269,16 @@ class Test:
         writer.connection.close()
 
     def keeping_snapshot(self, change):
-        """An older snapshot gets what it got before, or a serialization error."""
+        """An older snapshot gets what it got before, or a serialization error. But as for any
+        view, it gets the newest definition."""
         old = self.leave_only_snapshots()
         before = {name: old.outcome(f"TABLE {name}") for name in [*self.views, *TIERS]}
         old.run("ROLLBACK TO here")
         self.beside_writer(change)
         for name, rows in before.items():
             try:
+                if change == self.narrow:
+                    rows = old.outcome(self.oracle(name))
                 expect_same(f"TABLE {name}", old.outcome(f"TABLE {name}"), rows)
             except psycopg.errors.SerializationFailure:
                 old.run("ROLLBACK TO here")
