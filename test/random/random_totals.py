@@ -187,8 +187,8 @@ class Test:
         """Unless it would wait for an open refresh, or keep a lock from repairing a trigger."""
         is_taken, would_repair = self.admin.rows("""
             SELECT EXISTS (SELECT FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)
-                           WHERE relation::regclass::text LIKE '%calc_stored'
-                             AND mode = 'RowExclusiveLock' AND state IS DISTINCT FROM 'active'),
+                           WHERE locktype = 'object' AND classid = 'pg_class'::regclass
+                             AND objsubid = 0 AND state IS DISTINCT FROM 'active'),
                    EXISTS (SELECT FROM pg_trigger WHERE tgname LIKE '%calc' AND tgenabled = 'O'
                                                     AND tgtype & 1 = 1)""")[0]
         if not is_taken and not (would_repair and session.is_in_transaction()):
