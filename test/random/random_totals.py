@@ -2,6 +2,7 @@
 cancelled calls, crashes and restores. Every view still equals its query over all its rows."""
 
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -174,7 +175,8 @@ class Test:
             try:
                 self.write(number)
             except psycopg.errors.SerializationFailure as error:
-                assert "concurrent update" in str(error), "only the source's own rows can conflict"
+                assert re.search("concurrent (update|delete)", str(error)), \
+                    "only the source's own rows can conflict"
                 session.run("ROLLBACK")
         elif dice.random() < 0.15:
             session.run(f"PREPARE TRANSACTION 'writer {number}'")
@@ -388,7 +390,8 @@ class Test:
         try:
             run(f"SELECT calc_totals_create('heir', $${HEIR.format(rows='readings')}$$)")
         except psycopg.errors.ObjectNotInPrerequisiteState as error:
-            assert self.tiers_differ or self.is_narrowed() or "import_rows" in self.calls, error
+            has_edits = {"import_rows", "erase"} & self.calls.keys()
+            assert self.tiers_differ or self.is_narrowed() or has_edits, error
             raise Undo from error
         got = self.admin.outcome("TABLE heir")
         donors = [self.admin.outcome(HEIR.format(rows=self.rows_of(name)))

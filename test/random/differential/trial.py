@@ -120,14 +120,18 @@ class Trial:
     def stock(self) -> Outcome:
         return self.execute(self.query.oracle or self.query.sql, is_ours=False)
 
+    def stock_without(self, names: str) -> Outcome:
+        length = len(self.server.script)
+        self.server.set(dict.fromkeys(names.split(), "off"))
+        outcome = self.stock()
+        self.server.set({name: self.settings.get(name, "on") for name in names.split()})
+        del self.server.script[length:]
+        return outcome
+
     def another_stock_plan(self, got: Outcome) -> Outcome | None:
         """The outcome of one that fails as ours did, or succeeds with as many volatile calls."""
         for names in OTHER_STOCK_PLANS:
-            length = len(self.server.script)
-            self.server.set(dict.fromkeys(names.split(), "off"))
-            other = self.stock()
-            self.server.set({name: self.settings.get(name, "on") for name in names.split()})
-            del self.server.script[length:]
+            other = self.stock_without(names)
             if other.state == got.state and (got.state or
                                              other.volatile_calls == got.volatile_calls):
                 return other
@@ -152,9 +156,14 @@ class Trial:
             return "the outcome of another stock plan"
         if are_identical(self.query, got.rows, wanted.rows):
             return "the same rows" if got.rows else "no rows"
-        if found := difference(self.server, self.query, got.rows, wanted.rows):
+        if not (found := difference(self.server, self.query, got.rows, wanted.rows)):
+            return "the same rows, but for spelling or rounding"
+
+        # The server's hash of a name ignores a nondeterministic collation, and its = does not.
+        other = self.stock_without("enable_hashagg enable_hashjoin enable_memoize")
+        if other.state or difference(self.server, self.query, got.rows, other.rows):
             raise Finding(found)
-        return "the same rows, but for spelling or rounding"
+        return "the rows of a stock plan that hashes nothing"
 
     def run(self) -> None:
         """Expects our planning to be off, and leaves it so."""
