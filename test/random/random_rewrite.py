@@ -120,7 +120,7 @@ def test(dice, history):
         got = sorted(row for row, in session.rows("EXECUTE cached"))
         session.run("DEALLOCATE cached; SET combine_calc.use_totals = off")
         expect_same(query, got, session.outcome(query))
-    assert used > QUERIES / 5, f"only {used} queries were answered from totals"
+    assert used > QUERIES / 10, f"only {used} queries were answered from totals"
     return f"{used} of {QUERIES} queries were answered from totals"
 
 

@@ -19,10 +19,7 @@ def create_column_indexes(server: Server, dice: Random) -> None:
         dice.shuffle(columns)
         server.run(f"CREATE INDEX ON facts USING calc ({', '.join(columns)}) {rest}")
 
-    # A partial index spares a join's condition some rows. The B-tree lets a stock plan do so too.
-    predicate = dice.choice(["WHERE b", "WHERE k IS NOT NULL"])
-    create(["id", "k", "at"], predicate)
-    server.run(f"CREATE INDEX ON facts ((true)) {predicate}")
+    create(["id", "k", "at"], dice.choice(["WHERE b", "WHERE k IS NOT NULL"]))
     create(["id", "k", "at", *EXPRESSIONS])
     server.run("VACUUM facts")
     for _ in range(2):

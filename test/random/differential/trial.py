@@ -1,5 +1,6 @@
 """One query, run with all our planning off and then on."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from random import Random
@@ -75,6 +76,8 @@ class Trial:
     # A write that comes after a generic plan is made, and is rolled back after the query.
     pending_write: str
 
+    reads_column_index: bool = False
+
     def is_generic(self) -> bool:
         return self.settings["plan_cache_mode"] == "force_generic_plan"
 
@@ -91,6 +94,7 @@ class Trial:
         if used and self.is_generic() and "«" in self.query.sql:
             used.append("a generic plan of ours")
         self.tally.update(used)
+        self.reads_column_index = "(CalcColumns)" in str(explained.rows)
 
     def execute(self, sql: str, is_ours: bool) -> Outcome:
         server = self.server
@@ -137,6 +141,12 @@ class Trial:
                 return other
         return None
 
+    def has_same_calls(self, got: Outcome, wanted: Outcome) -> bool:
+        """Like any index, ours may keep rows from a condition that another one rules out."""
+        if self.reads_column_index and re.search(r" (WHERE|ON) .*nextval", self.query.sql):
+            return got.volatile_calls <= wanted.volatile_calls
+        return got.volatile_calls == wanted.volatile_calls
+
     def judge(self, got: Outcome, wanted: Outcome) -> str:
         """Says in what the two agree, or raises a Finding."""
         if not wanted.state and (warnings := got.warnings - wanted.warnings):
@@ -145,7 +155,7 @@ class Trial:
             return "the same error"
         if got.state and wanted.state and got.state in states_raised(self.server, self.query):
             return "another of the query's errors"
-        if got.state or wanted.state or got.volatile_calls != wanted.volatile_calls:
+        if got.state or wanted.state or not self.has_same_calls(got, wanted):
             other = self.another_stock_plan(got)
             if other is None and (got.state or wanted.state):
                 raise Finding(f"got:    {got}\nwanted: {wanted}")
