@@ -194,14 +194,17 @@ def draw_grouping(dice: Random, rows: str, is_joined: bool) -> str:
         return f"SELECT DISTINCT {named(keys)} {rows}"
     calls = dice.sample(CALLS + CALLS_OF_JOINS * is_joined, dice.randint(1, 2))
     grouping = ", ".join(str(number + 1) for number in range(len(keys)))
-    if keys and dice.random() < 0.35:
+    distinct = dice.choice([""] * 6 + ["DISTINCT"])
+
+    # Under grouping sets, the server's DISTINCT overlooks that a constant key can be NULL.
+    if keys and not distinct and dice.random() < 0.35:
         grouping = dice.choice(["ROLLUP ({})", "CUBE ({})", "GROUPING SETS (({}), ())"]).format(
             grouping)
         calls.append(f"grouping({keys[0]})")
     having = dice.choice([""] * 5 + ["HAVING count(*) > o.i", "HAVING o.i > 0",
                                      "HAVING sum(f.v) > (SELECT o.i)"])
     end = dice.choice([""] * 5 + ["ORDER BY sum(f.v)", "ORDER BY 1 OFFSET 0", "LIMIT o.i + 9999"])
-    return (f"SELECT {dice.choice([''] * 6 + ['DISTINCT'])} {named(keys + calls)} {rows} "
+    return (f"SELECT {distinct} {named(keys + calls)} {rows} "
             f"{'GROUP BY ' * bool(keys)}{grouping} {having} {end}")
 
 

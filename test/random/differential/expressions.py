@@ -153,7 +153,10 @@ class Scope:
         is_dull = count == "0" or count == "1" and self.chance(0.85)
         if is_dull or int(count or 0) > most_values or int(longest or 0) > LONGEST_VALUE:
             return None
-        return replace(term, values=tuple(json.loads(values or "[]")))
+        try:
+            return replace(term, values=tuple(json.loads(values or "[]")))
+        except json.JSONDecodeError:  # A "char" that is cast to bpchar may be no valid text.
+            return None
 
     def draw(self, wanted: Collection[str] = TYPES, plain: float = 0.4,
              most_values: int = 10 ** 9) -> Term:
