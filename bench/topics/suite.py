@@ -124,13 +124,18 @@ def below_joins(session: Session) -> None:
 
 
 def at_ten_times(session: Session, quick: bool) -> None:
-    """The tables have only the columns that are read. The smallest one's groups fit in memory."""
+    """The tables have only the columns that are read. The smallest one's groups fit in memory.
+
+    No scan brings the largest into shared buffers, as it is over a quarter of their size.
+    """
     sizes = [ROWS // 10, ROWS] + [10 * ROWS] * (not quick)
     small = f"{SETTINGS}; SET work_mem = '4MB'; {PLANS['node']}"
+    session.run("CREATE EXTENSION pg_prewarm")
     for rows in sizes:
         session.run(f"""CREATE UNLOGGED TABLE visits_{rows} AS SELECT {SCALED_COLUMNS}
             FROM (SELECT {grouping_suite.tables(rows)['visits'][1]}
-                  FROM generate_series(1::bigint, {rows}) n) v; VACUUM ANALYZE visits_{rows}""")
+                  FROM generate_series(1::bigint, {rows}) n) v;
+            VACUUM ANALYZE visits_{rows}; SELECT pg_prewarm('visits_{rows}')""")
     heading("Time with ten times the rows, under a work_mem of 4 MB")
     for name in SCALED:
         queries = [small + consumed(grouping_suite.CASES[name].replace("visits", f"visits_{rows}"))
@@ -141,7 +146,8 @@ def at_ten_times(session: Session, quick: bool) -> None:
                    at_most=12, note=f"{took[str(rows)] / rows * 1e9:.0f} ns a row")
         report("  memory, at the most rows", peak_megabytes(queries[-1]), "MB",
                note="work_mem times hash_mem_multiplier is 8")
-    session.run(f"DROP TABLE {', '.join(f'visits_{rows}' for rows in sizes)}")
+    session.run(f"DROP TABLE {', '.join(f'visits_{rows}' for rows in sizes)};"
+                "DROP EXTENSION pg_prewarm")
 
 
 def run(quick: bool) -> None:
