@@ -9,13 +9,10 @@ plan skip_all => 'the cap on memory needs Linux' unless $^O eq 'linux';
 
 my $node = PostgreSQL::Test::Cluster->new('capped');
 $node->init;
-
-# ANALYZE of a part that has grown would hold a sample of 30,000 rows.
 $node->append_conf('postgresql.conf', <<'CONF');
 jit = off
 log_statement = none
 work_mem = 4MB
-default_statistics_target = 1
 combine_calc.auto_refresh_rows = 0
 CONF
 $node->start;

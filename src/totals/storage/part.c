@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "access/heaptoast.h"
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
@@ -14,6 +15,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_node.h"
+#include "storage/bufmgr.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -22,6 +24,7 @@
 
 #include "compat.h"
 #include "store/catalog.h"
+#include "store/run.h"
 #include "totals/storage/part.h"
 
 /* A btree takes about 2,700 bytes. */
@@ -29,6 +32,10 @@
 
 /* These need no statistics. */
 #define FEW_ROWS 50
+
+/* ANALYZE keeps whole rows, this many for each unit of its target. */
+#define SAMPLE_ROWS_OF_UNIT 300
+#define MAX_SAMPLE_BYTES (6.0 * 1024 * 1024)
 
 RowPlace *
 copy_place(const Partial *row)
@@ -297,13 +304,29 @@ part_replace(Part *part, const List *places, const Partial *partial)
 		table_delete(part->table, &((const RowPlace *) list_nth(places, i))->tuple);
 }
 
+/* Lower than usual if the table's rows are wide.  It has at least about `tuples` of them. */
+static int
+affordable_statistics_target(Oid relid, double tuples)
+{
+	Relation table = relation_open(relid, AccessShareLock);
+	double bytes = (double) RelationGetNumberOfBlocks(table) * BLCKSZ;
+	double width = Min(bytes / tuples, (double) TOAST_TUPLE_THRESHOLD);
+
+	relation_close(table, NoLock);
+	if (bytes <= MAX_SAMPLE_BYTES)
+		return default_statistics_target;
+	return (int) Min(MAX_SAMPLE_BYTES / width / SAMPLE_ROWS_OF_UNIT, default_statistics_target);
+}
+
 void
 part_analyze_if_grown(const Totals *totals, TotalsPart which, int64 rows_written)
 {
 	Oid relid = totals->store->relids[which];
 	VacuumStmt *statement = makeNode(VacuumStmt);
 	PartColumns shape = part_columns(totals->rollup, which);
+	double tuples = (double) rows_written / (shape.block_rows != NO_COLUMN ? BUCKETS_IN_PERIOD : 1);
 	List *columns = NIL;
+	StoreScope scope;
 
 	Assert(GetUserId() == relation_owner(relid) && ActiveSnapshotSet());
 	if (rows_written <= FEW_ROWS + stored_rows_estimate(totals, which))
@@ -317,5 +340,9 @@ part_analyze_if_grown(const Totals *totals, TotalsPart which, int64 rows_written
 	statement->rels = list_make1(makeVacuumRelation(NULL, relid, columns));
 	statement->options = list_make1(makeDefElem("skip_locked", NULL, -1));
 	CommandCounterIncrement();
+	scope = store_stay();
+	store_pin_setting("default_statistics_target",
+					  psprintf("%d", affordable_statistics_target(relid, tuples)));
 	ExecVacuum(make_parsestate(NULL), statement, false);
+	store_become_caller(scope);
 }
