@@ -25,7 +25,9 @@ check_fraction(double fraction)
 				errhint("For the 95th percentile, write 0.95."));
 }
 
-/* The column of that very name, or else the one that SQL would take it for, or InvalidAttrNumber.
+/*
+ * The column of that very name, or else the one that SQL would take it for, or
+ * InvalidAttrNumber.
  */
 static inline AttrNumber
 column_named(Oid relid, const char *name)

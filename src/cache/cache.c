@@ -274,7 +274,9 @@ create_entry(CacheCall *call)
 	return true;
 }
 
-/* False if it has changed nothing, and should be tried again.  Each statement has a new snapshot.
+/*
+ * False if it has changed nothing, and should be tried again.  Each statement has a new
+ * snapshot.
  */
 static bool
 try_to_add(CacheCall *call)

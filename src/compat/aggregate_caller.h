@@ -19,7 +19,9 @@
 /* For the context of a FunctionCallInfo.  The call is an Aggref or a WindowFunc. */
 extern Node *make_aggregate_caller(Expr *call, MemoryContext states);
 
-/* Of WindowFunc: all the calls of a WindowAgg that is calling a support function, or its stand-in.
+/*
+ * Of WindowFunc: all the calls of a WindowAgg that is calling a support function, or its
+ * stand-in.
  */
 extern List *calls_of_window_caller(const Node *caller);
 

@@ -20,7 +20,9 @@
  */
 #define KNOWS_VISIBILITY_MAP (PG_VERSION_NUM < 190000)
 
-/* Under old_snapshot_threshold, a page can be all-visible though a snapshot should see otherwise.
+/*
+ * Under old_snapshot_threshold, a page can be all-visible though a snapshot should see
+ * otherwise.
  */
 #if PG_VERSION_NUM < 170000
 #define may_trust_visibility_map() (KNOWS_VISIBILITY_MAP && old_snapshot_threshold < 0)

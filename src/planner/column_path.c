@@ -70,7 +70,9 @@ usable_columns(const IndexOptInfo *index)
 	return columns;
 }
 
-/* An implied one is tested first on the table's rows, so it must not be one that a policy guards.
+/*
+ * An implied one is tested first on the table's rows, so it must not be one that a policy
+ * guards.
  */
 static bool
 is_implied(RelOptInfo *rel, const IndexOptInfo *index, RestrictInfo *clause)

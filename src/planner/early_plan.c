@@ -4,7 +4,7 @@
  *
  * The second is tried only if CalcAggregate was offered for the first, and that is not cheap.  It
  * must cost less, and leave the join so few rows that it still gains if the estimate is somewhat
- *off.
+ * off.
  */
 #include "postgres.h"
 

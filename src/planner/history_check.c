@@ -1,7 +1,7 @@
 /*
  * history_check.c
- *	  With include_history, a grouping that reads a source itself must check that it needs no
- *history.
+ *	  With include_history, a grouping that reads a source itself must check that it needs
+ *	  no history.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * history_check.h
- *	  With include_history, a grouping that reads a source itself must check that it needs no
- *history.
+ *	  With include_history, a grouping that reads a source itself must check that it needs
+ *	  no history.
  */
 #ifndef COMBINE_CALC_HISTORY_CHECK_H
 #define COMBINE_CALC_HISTORY_CHECK_H

@@ -7,7 +7,9 @@
 
 #include "planner/matching.h"
 
-/* Its result over rows of the base's foreign table.  NULL, with nothing changed, if there is none.
+/*
+ * Its result over rows of the base's foreign table.  NULL, with nothing changed, if there is
+ * none.
  */
 extern Expr *match_aggregate(Matching *match, const State *state);
 

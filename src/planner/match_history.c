@@ -12,7 +12,9 @@
 #include "totals/answer/answer.h"
 #include "totals/core/groups_table.h"
 
-/* A row that was imported from results has made-up counts, but for those that the results showed.
+/*
+ * A row that was imported from results has made-up counts, but for those that the results
+ * showed.
  */
 static bool
 reads_made_up_counts(const Matching *match, const List *expressions)

@@ -38,7 +38,9 @@ typedef struct ScaledCall
 	int state; /* the number of that */
 } ScaledCall;
 
-/* NULL unless the call is of a product that has one side in this relation, and the rest in others.
+/*
+ * NULL unless the call is of a product that has one side in this relation, and the rest in
+ * others.
  */
 extern ScaledCall *scaled_call_read(Aggref *call, int source);
 

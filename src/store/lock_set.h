@@ -31,7 +31,9 @@ extern bool lock_set_try_for(const List *set, int milliseconds);
 /* Waits for those who are now in the way, in no lock's queue.  `meanwhile` may be NULL. */
 extern void lock_set_await_holders(const List *set, void (*meanwhile)(void));
 
-/* Is one who holds a relation of the set waiting for us?  Then to wait for it would be a deadlock.
+/*
+ * Is one who holds a relation of the set waiting for us?  Then to wait for it would be a
+ * deadlock.
  */
 extern bool lock_set_holder_awaits_us(const List *set);
 

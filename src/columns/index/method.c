@@ -165,7 +165,9 @@ insert_row(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relation
 	return false;
 }
 
-/* A page that has a dead row is not all-visible, so there is no need to ask which rows those are.
+/*
+ * A page that has a dead row is not all-visible, so there is no need to ask which rows those
+ * are.
  */
 static IndexBulkDeleteResult *
 forget_changed_pages(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,

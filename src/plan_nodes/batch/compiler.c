@@ -160,7 +160,9 @@ compile_call(StepCompiler *compiler, Expr *expr, bool is_conditional)
 							kernel, remembers);
 }
 
-/* With the value that a simple CASE tests in its place.  NULL if that is not where it usually is.
+/*
+ * With the value that a simple CASE tests in its place.  NULL if that is not where it
+ * usually is.
  */
 static Expr *
 condition_of(const CaseExpr *choice, const CaseWhen *when)

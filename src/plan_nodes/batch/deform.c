@@ -3,8 +3,8 @@
  *	  Reading some columns of many heap tuples at once.
  *
  * It goes column by column, so that each loop has one kind of step and no branch for a NULL.  A
- *column that follows only ones of fixed width, none of them NULL in any of the tuples, is at the
- *same place in each.  From there on, we keep a place in each tuple.
+ * column that follows only ones of fixed width, none of them NULL in any of the tuples, is at the
+ * same place in each.  From there on, we keep a place in each tuple.
  */
 #include "postgres.h"
 
@@ -147,7 +147,9 @@ step_over_column(const DeformedColumn *column, TupleWalk *walk, bits8 bit)
 		step_over(column, walk, bit, true, column->by_value, column->length);
 }
 
-/* For the columns from `first`, which is a multiple of 8.  One that a tuple lacks counts as NULL.
+/*
+ * For the columns from `first`, which is a multiple of 8.  One that a tuple lacks counts as
+ * NULL.
  */
 static void
 read_bitmaps(const Deformer *deformer, TupleWalk *restrict walk, HeapTupleHeader const *headers,

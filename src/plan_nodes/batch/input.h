@@ -4,7 +4,7 @@
  *
  * A sequential scan, alone or under an Append, is read a page at a time, and CalcColumns gives
  * its own batches.  A hash join to a small table is done a batch at a time.  Any other child is
- *read a row at a time.
+ * read a row at a time.
  */
 #ifndef COMBINE_CALC_INPUT_H
 #define COMBINE_CALC_INPUT_H

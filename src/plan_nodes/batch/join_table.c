@@ -4,7 +4,7 @@
  *
  * A value that is passed by reference is kept once, and rows have its code, or if all are
  * numerics of one scale, its digits.  Rows of one key come latest first, as they do from the
- *server's own table.
+ * server's own table.
  */
 #include "postgres.h"
 

@@ -2,11 +2,11 @@
  * key_table.c
  *	  A hash table that finds the groups of a whole batch of rows.
  *
- * A key that is passed by value is one word, and any other is two.  So a row is hashed and compared
- *a word at a time, and only long keys are ever looked at twice.  An entry has those words, a word
- *of which keys are NULL, a pointer to a copy of each key that its words do not tell, and then its
- *room. A slot has half of its entry's hash, so a search seldom visits an entry that it does not
- *want, and growing visits none.
+ * A key that is passed by value is one word, and any other is two.  So a row is hashed and
+ * compared a word at a time, and only long keys are ever looked at twice.  An entry has those
+ * words, a word of which keys are NULL, a pointer to a copy of each key that its words do not
+ * tell, and then its room.  A slot has half of its entry's hash, so a search seldom visits an
+ * entry that it does not want, and growing visits none.
  *
  * A table starts with one multiplication for each word as its hash.  That spreads small
  * numbers perfectly, but piles up keys that are certain distances apart.  At the first sign of

@@ -1,7 +1,7 @@
 /*
  * step.c
  *	  One call on the way from a time to a coarser one, and the stretches over which it is
- *monotonic.
+ *	  monotonic.
  *
  * We know nothing of what each function gives, and ask it.  All that we rely on is where it may
  * turn back: at a clock change, or where a field such as the hour starts again.  Between two such

@@ -1,7 +1,7 @@
 /*
  * step.h
  *	  One call on the way from a time to a coarser one, and the stretches over which it is
- *monotonic.
+ *	  monotonic.
  */
 #ifndef COMBINE_CALC_STEP_H
 #define COMBINE_CALC_STEP_H

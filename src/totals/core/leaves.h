@@ -33,7 +33,9 @@ typedef struct Feed
 	ItemPointerData place;
 } Feed;
 
-/* WHEN (calc_totals_intercept('view')), or WHEN ('view'::regclass IS NOT NULL).  Else InvalidOid.
+/*
+ * WHEN (calc_totals_intercept('view')), or WHEN ('view'::regclass IS NOT NULL).  Else
+ * InvalidOid.
  */
 extern Oid view_named_by(const Node *when);
 

@@ -26,7 +26,9 @@ extern StateSet tier_lower_states(const Totals *tier, StateSet states);
 extern List *tier_conditions_decided_by(const Totals *tier, const List *conditions,
 										const GroupKey *lower_key);
 
-/* Given those and the tier's evaluator: does no group with this one's value of that key meet them?
+/*
+ * Given those and the tier's evaluator: does no group with this one's value of that key meet
+ * them?
  */
 extern bool tier_rules_out(Evaluator *keys, const List *conditions, Columns lower_keys);
 

@@ -3,7 +3,7 @@
  *	  The history that new totals begin with.
  *
  * Those that take Totals are for ones whose parts are new, as their owner.  Each writes the
- *control.
+ * control.
  */
 #ifndef COMBINE_CALC_FIRST_HISTORY_H
 #define COMBINE_CALC_FIRST_HISTORY_H

@@ -7,7 +7,9 @@
 
 #include "totals/core/totals.h"
 
-/* The first three go round bad rows and groups, with a warning.  For the others those are errors.
+/*
+ * The first three go round bad rows and groups, with a warning.  For the others those are
+ * errors.
  */
 typedef enum RefreshKind
 {

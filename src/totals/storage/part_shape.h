@@ -69,7 +69,9 @@ extern const char *history_column_name(const Rollup *rollup, int column);
 /* NIL if these totals need no such index. */
 extern List *part_index_columns(const Totals *totals, TotalsPart which, PartIndex index);
 
-/* An index has the rows in which these columns are all NULL, or else those in which they are not.
+/*
+ * An index has the rows in which these columns are all NULL, or else those in which they are
+ * not.
  */
 typedef struct IndexPredicate
 {
