@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 from random import Random
 
 from .clauses import ZONES
@@ -124,18 +125,22 @@ class Trial:
     def stock(self) -> Outcome:
         return self.execute(self.query.oracle or self.query.sql, is_ours=False)
 
-    def stock_without(self, names: str) -> Outcome:
+    def stock_without(self, names: str, work_mem: str | None = None) -> Outcome:
         length = len(self.server.script)
-        self.server.set(dict.fromkeys(names.split(), "off"))
+        changes = dict.fromkeys(names.split(), "off") | ({"work_mem": work_mem} if work_mem else {})
+        self.server.set(changes)
         outcome = self.stock()
-        self.server.set({name: self.settings.get(name, "on") for name in names.split()})
+        self.server.set({name: self.settings.get(name, "on") for name in changes})
         del self.server.script[length:]
         return outcome
 
     def another_stock_plan(self, got: Outcome) -> Outcome | None:
-        """The outcome of one that fails as ours did, or succeeds with as many volatile calls."""
-        for names in OTHER_STOCK_PLANS:
-            other = self.stock_without(names)
+        """The outcome of one that fails as ours did, or succeeds with as many volatile calls.
+
+        A hash table serves again for the next outer row, but only if it has not spilled.
+        """
+        for work_mem, names in product((None, "64MB"), OTHER_STOCK_PLANS):
+            other = self.stock_without(names, work_mem)
             if other.state == got.state and (got.state or
                                              other.volatile_calls == got.volatile_calls):
                 return other
