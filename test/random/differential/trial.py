@@ -38,6 +38,8 @@ VARIED_SETTINGS = {
     "plan_cache_mode": ["force_generic_plan", "force_custom_plan"],
 }
 
+NO_COLLATION = "42P22"
+
 # Which rows meet a condition before another does, and so fail or count, depends on the plan.
 OTHER_STOCK_PLANS = ["enable_indexscan enable_bitmapscan", "enable_seqscan", "enable_hashagg",
                      "enable_sort", "enable_nestloop", "enable_hashjoin enable_mergejoin"]
@@ -160,6 +162,10 @@ class Trial:
             return "the same error"
         if got.state and wanted.state and got.state in states_raised(self.server, self.query):
             return "another of the query's errors"
+
+        # That error needs a row, and a totals view's index may leave the comparison none.
+        if self.query.oracle and wanted.state == NO_COLLATION and not got.state and not got.rows:
+            return "no rows to fail on"
         if got.state or wanted.state or not self.has_same_calls(got, wanted):
             other = self.another_stock_plan(got)
             if other is None and (got.state or wanted.state):
