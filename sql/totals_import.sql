@@ -76,5 +76,33 @@ SELECT calc_totals_import('monthly', $$SELECT timestamptz '2020-01-01', calc_agg
 CREATE TABLE names (month timestamptz, name text);
 SELECT calc_totals_create('named', 'SELECT name, calc_combine_agg(c) FROM monthly JOIN names USING (month) GROUP BY 1');
 
+-- Another system's rollup also covers the rows that were copied from it.
+CREATE TABLE elsewhere AS
+SELECT timestamptz '2024-01-01' + n * interval '1 hour' AS at, n % 2 AS sensor, n / 10.0::real AS v, (n * 0.01)::numeric AS cost
+FROM generate_series(0, 95) n;
+CREATE TABLE copied AS SELECT * FROM elsewhere WHERE at >= '2024-01-02 12:00';
+CREATE VIEW rollup AS
+SELECT sensor, calc_bucket('1 day', at) AS day, count(*) AS n, sum(v::real) AS v, sum(cost) AS cost, max(cost) FROM elsewhere GROUP BY 1, 2;
+SELECT calc_totals_create(name, format($$SELECT sensor, calc_bucket('1 day', at) AS day, %s FROM copied GROUP BY 1, 2$$, kept))
+FROM (VALUES ('counts', 'count(*)'), ('floats', 'sum(v)'), ('costs', 'sum(cost)'), ('calcs', 'calc_agg(cost, at)'),
+             ('highs', 'max(cost)')) views (name, kept);
+SELECT calc_totals_create('all_calcs', $$SELECT calc_bucket('1 day', day), calc_combine_agg(calc_agg) FROM calcs GROUP BY 1$$);
+\set VERBOSITY default
+SELECT calc_totals_import('counts', 'SELECT sensor, day, n FROM rollup');
+\set VERBOSITY terse
+SELECT calc_totals_import('floats', 'SELECT sensor, day, v FROM rollup');
+SELECT calc_totals_import('costs', 'SELECT sensor, day, round(cost, 4) FROM rollup');
+SELECT calc_totals_import('calcs', $$SELECT sensor, day, jsonb_build_object('count', n, 'sum', cost) FROM rollup$$);
+SELECT calc_totals_import('all_calcs', $$SELECT day, jsonb_build_object('sum', sum(cost)) FROM rollup GROUP BY 1$$);
+-- To repeat a max does no harm. A sum that differs shows other rows, and so does the caller's word.
+SELECT calc_totals_import('highs', 'SELECT sensor, day, max FROM rollup');
+SELECT calc_totals_import('calcs', $$SELECT sensor, day, jsonb_build_object('count', n, 'sum', cost + 0.01) FROM rollup$$);
+SELECT calc_totals_import('counts', 'SELECT sensor, day, n FROM rollup', 'add');
+SELECT (SELECT sum(count) FROM counts) AS counts, (SELECT sum(sum) FROM costs) = (SELECT sum(cost) FROM copied) AS costs_are_untouched;
+-- One row that agrees may be chance, but not two.
+INSERT INTO copied VALUES ('2024-02-01', 0, 1, 1), ('2024-02-01', 1, 1, 1);
+SELECT calc_totals_import('costs', $$VALUES (0, timestamptz '2024-02-01', 1), (1, '2024-02-01', 1)$$);
+SELECT calc_totals_import('costs', $$VALUES (0, timestamptz '2024-02-01', 1), (1, '2024-02-01', 2)$$);
+
 SET client_min_messages = error;
 DROP SCHEMA totals_import CASCADE;

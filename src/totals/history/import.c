@@ -353,7 +353,7 @@ calc_totals_import(PG_FUNCTION_ARGS)
 
 	/* Only the query was the caller's. */
 	scope = store_become(totals->owner);
-	overlap = overlap_begin(totals, import.buckets);
+	overlap = overlap_begin(totals, import.buckets, on_conflict == CONFLICT_ERROR);
 	count = merge_import(totals, import.groups, on_conflict, (Sink){overlap_note, overlap},
 						 import.has_results ? CAVEAT_LACKS_COUNTS : 0, import.progress);
 	overlap_end(overlap);

@@ -1,6 +1,6 @@
 /*
  * overlap.h
- *	  A warning for imported groups of which the source has rows.
+ *	  Imported groups of which the source has rows.
  */
 #ifndef COMBINE_CALC_HISTORY_OVERLAP_H
 #define COMBINE_CALC_HISTORY_OVERLAP_H
@@ -11,7 +11,7 @@
 typedef struct Overlap Overlap;
 
 /* It looks at these buckets, if any, under the active snapshot. */
-extern Overlap *overlap_begin(Totals *totals, Span buckets);
+extern Overlap *overlap_begin(Totals *totals, Span buckets, bool refuses_repeats);
 
 /* For a Sink of an Overlap, whose groups come in order of time and then of keys. */
 extern void overlap_note(const Partial *imported, void *argument);
