@@ -98,6 +98,17 @@ SELECT calc_alter_column('scores', 'n', 'numeric');
 SELECT calc_alter_column('scores', 'n', 'bigint');
 SELECT tens, calc_sum(c), max FROM tens;
 
+-- Nor may "no. 7" become "no. 7.00", or a division in a function of the user's change.
+CREATE TABLE tickets (id int, n int, at date);
+INSERT INTO tickets VALUES (7, 15, '2024-01-01'), (7, 15, '2024-02-01');
+CREATE FUNCTION tenth(anyelement) RETURNS anyelement IMMUTABLE LANGUAGE sql AS 'SELECT $1 / 10';
+SELECT calc_totals_create('numbered', $$SELECT 'no. ' || id AS label, sum(tenth(n)) FROM tickets GROUP BY 1$$);
+SELECT * FROM calc_retire('tickets', '2024-01-15', 'at');
+SELECT calc_alter_column('tickets', 'id', 'numeric(12, 2)');
+SELECT calc_alter_column('tickets', 'n', 'numeric');
+SELECT calc_alter_column('tickets', 'id', 'numeric(12, 0)'), calc_alter_column('tickets', 'n', 'bigint');
+TABLE numbered;
+
 -- Standing rules stay, and so do results that were recomputed. New totals can take those whole.
 CREATE TABLE visits (at date, who int);
 INSERT INTO visits VALUES ('2024-01-01', 1), ('2024-01-01', 1), ('2024-01-01', 2), ('2024-02-01', 3);

@@ -7,6 +7,7 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -239,17 +240,22 @@ list_integer_habits(Node *node, List **found)
 	return expression_tree_walker(node, list_integer_habits, found);
 }
 
+/* Inlining brings to light the cast in 'no. ' || id, and what a SQL function does. */
+static List *
+integer_habits(const Rollup *rollup)
+{
+	List *found = NIL;
+
+	list_integer_habits((Node *) expression_planner((Expr *) rollup_expressions(rollup)), &found);
+	return found;
+}
+
 static void
 check_same_meaning(Carry *carry)
 {
-	List *before = NIL;
-	List *after = NIL;
-
-	list_integer_habits((Node *) rollup_expressions(carry->from), &before);
-	list_integer_habits((Node *) rollup_expressions(carry->to), &after);
 	if (carry->from->nkeys != carry->to->nkeys || carry->from->nstates != carry->to->nstates)
 		carry->obstacle = "Two of its keys or aggregates would become one.";
-	else if (!equal(before, after))
+	else if (!equal(integer_habits(carry->from), integer_habits(carry->to)))
 		carry->obstacle = "A division or a cast to text in its query would give other results.";
 }
 
