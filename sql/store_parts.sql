@@ -64,6 +64,26 @@ ALTER TABLE calls DISABLE ROW LEVEL SECURITY;
 SET ROLE regress_parts_app;
 TABLE readable;
 
+-- A role that no policy restricts has all of a cache or a stream, though policies are forced on their owner.
+SET ROLE regress_parts_owner;
+SELECT calc_cache_create('forced_cache'), calc_stream_create('forced_stream', calc_batch(max_count => 2));
+SELECT calc_sum(calc_cache_add('forced_cache', 'k', calc_of(5), token => 'once'));
+INSERT INTO forced_stream (value) VALUES (1), (2), (4);
+GRANT ALL ON forced_cache, forced_stream TO regress_parts_backup;
+SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', oid::regclass)
+FROM pg_class WHERE relname LIKE 'forced%' AND relkind = 'r' ORDER BY relname \gexec
+SELECT outcome($$SELECT calc_cache_get('forced_cache', 'k')$$), outcome('TABLE forced_cache');
+SET ROLE regress_parts_backup;
+SELECT calc_sum(calc_cache_get('forced_cache', 'k')) AS got,
+       calc_sum(calc_cache_add('forced_cache', 'k', calc_of(5), token => 'once')) AS repeated,
+       calc_sum(calc_cache_add('forced_cache', 'k', calc_of(1))) AS added,
+       (SELECT count(*) FROM calc_cache_entries('forced_cache')) AS entries;
+SELECT waiting_events FROM calc_stream_status WHERE stream = 'forced_stream'::regclass;
+SELECT calc_sum(calc) FROM calc_stream_poll('forced_stream');
+SELECT calc_sum(calc) FROM calc_stream_peek('forced_stream');
+SET ROLE regress_parts_owner;
+SELECT outcome('TABLE forced_cache');
+
 -- A child's triggers would run as the owner, whoever had made them.
 SET ROLE regress_parts_owner;
 CREATE TABLE child () INHERITS (hooks_calc_ready);

@@ -157,7 +157,7 @@ on_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column,
 static void
 on_executor_start(QueryDesc *query, int flags)
 {
-	store_keep_policies_forced(query);
+	store_keep_policies_forced(query, store_is_own_query(query->sourceText));
 	if (unlikely(include_history))
 		replace_unseen_plan(query, flags);
 	(next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);

@@ -18,7 +18,7 @@
 #include "compat/plan_privileges.h"
 #include "store/all_rows.h"
 #include "store/catalog.h"
-#include "store/run.h"
+#include "store/scope.h"
 
 /* Whose work is under way, or InvalidOid. */
 static Oid seeing_role;
@@ -85,12 +85,11 @@ store_check_lifted_policy(Oid table, Oid reader)
 }
 
 void
-store_keep_policies_forced(const QueryDesc *query)
+store_keep_policies_forced(const QueryDesc *query, bool is_own_query)
 {
 	ListCell *cell;
 
-	if (likely(!OidIsValid(seeing_role) &&
-			   (row_security || lifted_tables == NIL || store_is_own_query(query->sourceText))))
+	if (likely(!OidIsValid(seeing_role) && (row_security || lifted_tables == NIL || is_own_query)))
 		return;
 	foreach(cell, privileges_of_plan(query->plannedstmt))
 	{

@@ -11,7 +11,7 @@
 extern void store_with_all_rows(void (*work)(void *), void *argument);
 
 /* For each query that starts, and each table that is read by way of totals. */
-extern void store_keep_policies_forced(const QueryDesc *query);
+extern void store_keep_policies_forced(const QueryDesc *query, bool is_own_query);
 extern void store_check_lifted_policy(Oid table, Oid reader);
 
 #endif /* COMBINE_CALC_ALL_ROWS_H */

@@ -39,6 +39,21 @@ relation_name(Oid relid)
 	return schema && name ? quote_qualified_identifier(schema, name) : NULL;
 }
 
+RowSecurity
+row_security_of(Oid table)
+{
+	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	RowSecurity security = SECURITY_OFF;
+
+	if (!HeapTupleIsValid(row))
+		return security;
+	if (((Form_pg_class) GETSTRUCT(row))->relrowsecurity)
+		security =
+			((Form_pg_class) GETSTRUCT(row))->relforcerowsecurity ? SECURITY_FORCED : SECURITY_ON;
+	ReleaseSysCache(row);
+	return security;
+}
+
 Oid
 view_rule(Oid view)
 {

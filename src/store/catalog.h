@@ -28,6 +28,15 @@ typedef struct TriggerRow
 	ItemPointerData place;
 } TriggerRow;
 
+typedef enum RowSecurity
+{
+	SECURITY_OFF,
+	SECURITY_ON,
+	SECURITY_FORCED
+} RowSecurity;
+
+extern RowSecurity row_security_of(Oid table);
+
 /* InvalidOid or NULL if the relation is gone.  The name is qualified and quoted. */
 extern Oid relation_owner(Oid relid);
 extern char *relation_name(Oid relid);

@@ -104,6 +104,7 @@ add_relation(Store *store, Oid relid)
 	store->relids[store->nrelations] = relid;
 	store->names[store->nrelations++] = name;
 	store->watched = lappend_oid(store->watched, relid);
+	store->forces_policies |= row_security_of(relid) == SECURITY_FORCED;
 	return true;
 }
 

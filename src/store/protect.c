@@ -27,13 +27,6 @@
 
 PG_FUNCTION_INFO_V1(calc_store_protect);
 
-typedef enum RowSecurity
-{
-	SECURITY_OFF,
-	SECURITY_ON,
-	SECURITY_FORCED
-} RowSecurity;
-
 Datum
 calc_store_protect(PG_FUNCTION_ARGS)
 {
@@ -117,21 +110,6 @@ revoke_from_strangers(Oid part, Oid main)
 				revoke_all(lfirst_oid(relation), lfirst_oid(grantee));
 }
 
-static RowSecurity
-security_of_table(Oid table)
-{
-	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-	RowSecurity security = SECURITY_OFF;
-
-	if (!HeapTupleIsValid(row))
-		return security;
-	if (((Form_pg_class) GETSTRUCT(row))->relrowsecurity)
-		security =
-			((Form_pg_class) GETSTRUCT(row))->relforcerowsecurity ? SECURITY_FORCED : SECURITY_ON;
-	ReleaseSysCache(row);
-	return security;
-}
-
 /* The relations whose rows it stands for: itself, what its views read, and so on down. */
 static List *
 origins_of(Oid main)
@@ -158,7 +136,7 @@ security_wanted(const Store *store)
 
 	foreach(cell, origins_of(store->relids[0]))
 		if (store_of_part(lfirst_oid(cell)) == NULL)
-			wanted = Max(wanted, security_of_table(lfirst_oid(cell)));
+			wanted = Max(wanted, row_security_of(lfirst_oid(cell)));
 
 	/* Caches and streams work on their parts in SQL, as the owner, so must not shut that out. */
 	return store->kind == STORE_TOTALS ? wanted : Min(wanted, SECURITY_ON);
@@ -171,7 +149,7 @@ mirror_row_security(const Store *store)
 
 	for (int i = 1; i < store->nrelations; i++)
 		if (get_rel_relkind(store->relids[i]) == RELKIND_RELATION &&
-			security_of_table(store->relids[i]) != wanted)
+			row_security_of(store->relids[i]) != wanted)
 			store_run("ALTER TABLE %s %s ROW LEVEL SECURITY, %s ROW LEVEL SECURITY",
 					  store->names[i], wanted == SECURITY_OFF ? "DISABLE" : "ENABLE",
 					  wanted == SECURITY_FORCED ? "FORCE" : "NO FORCE");

@@ -10,10 +10,10 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "store/all_rows.h"
 #include "store/run.h"
 
 #define QUERY_TEXT "<a query of combine_calc>"
@@ -35,89 +35,17 @@ typedef struct Receiver
 	MemoryContext per_row;
 } Receiver;
 
+typedef struct Execution
+{
+	Store *store;
+	const Statement *statement;
+	SPIExecuteOptions options;
+} Execution;
+
 static bool running_ddl;
 
 /* How many commands are under way, within the innermost store_run(). */
 static int command_depth;
-
-void
-store_pin_setting(const char *name, const char *value)
-{
-	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
-StoreScope
-store_stay(void)
-{
-	StoreScope scope = {.guc_level = NewGUCNestLevel()};
-
-	GetUserIdAndSecContext(&scope.user, &scope.security_context);
-	return scope;
-}
-
-StoreScope
-store_become(Oid role)
-{
-	StoreScope scope = store_stay();
-
-	SetUserIdAndSecContext(role, scope.security_context | SECURITY_LOCAL_USERID_CHANGE |
-									 SECURITY_RESTRICTED_OPERATION);
-	store_pin_setting("search_path", "pg_catalog, pg_temp");
-
-	/* The caller could have these print the plans of the owner's functions, with their values. */
-	if (unlikely(Debug_print_plan || Debug_print_parse || Debug_print_rewritten))
-	{
-		store_pin_setting("debug_print_plan", "off");
-		store_pin_setting("debug_print_parse", "off");
-		store_pin_setting("debug_print_rewritten", "off");
-	}
-	return scope;
-}
-
-void
-store_become_caller(StoreScope scope)
-{
-	AtEOXact_GUC(false, scope.guc_level);
-	SetUserIdAndSecContext(scope.user, scope.security_context);
-}
-
-StoreScope
-store_enter(const Store *store)
-{
-	SPI_connect();
-	return store_become(store->owner);
-}
-
-void
-store_leave(StoreScope scope)
-{
-	store_become_caller(scope);
-	SPI_finish();
-}
-
-void
-store_pin_output_styles(void)
-{
-	store_pin_setting("datestyle", "ISO");
-	store_pin_setting("intervalstyle", "postgres");
-	store_pin_setting("extra_float_digits", "1");
-	store_pin_setting("bytea_output", "hex");
-	store_pin_setting("standard_conforming_strings", "on");
-	store_pin_setting("array_nulls", "on");
-	store_pin_setting("quote_all_identifiers", "off");
-}
-
-/* A queue is empty whenever it is analyzed, and full whenever it matters. */
-void
-store_pin_index_plans(void)
-{
-	/* Plain index scans also mark dead entries, which later ones then skip. */
-	store_pin_setting("enable_indexscan", "on");
-	store_pin_setting("enable_seqscan", "off");
-	store_pin_setting("enable_bitmapscan", "off");
-	store_pin_setting("enable_sort", "off");
-	store_pin_setting("jit", "off");
-}
 
 static void
 check_status(int status, const char *sql)
@@ -283,6 +211,17 @@ kept_plan(Store *store, const Statement *statement, int nargs)
 	return plan;
 }
 
+static void
+execute_statement(void *argument)
+{
+	Execution *execution = argument;
+	SPIPlanPtr plan =
+		kept_plan(execution->store, execution->statement, execution->options.params->numParams);
+
+	check_status(SPI_execute_plan_extended(plan, &execution->options),
+				 execution->statement->template);
+}
+
 uint64
 store_execute(Store *store, const Statement *statement, const NullableDatum *parameters,
 			  RowReader reader, void *argument)
@@ -300,8 +239,12 @@ store_execute(Store *store, const Statement *statement, const NullableDatum *par
 	for (int i = 0; i < count; i++)
 		options.params->params[i] = (ParamExternData){parameters[i].value, parameters[i].isnull,
 													  PARAM_FLAG_CONST, statement->parameters[i]};
-	check_status(SPI_execute_plan_extended(kept_plan(store, statement, count), &options),
-				 statement->template);
+
+	/* No caller is subject to a policy, so one that is forced on the owner must hide nothing. */
+	if (unlikely(store->forces_policies))
+		store_with_all_rows(execute_statement, &(Execution){store, statement, options});
+	else
+		execute_statement(&(Execution){store, statement, options});
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(receiver.per_row);

@@ -23,32 +23,7 @@
 #include "utils/snapshot.h"
 #include "utils/tuplestore.h"
 
-#include "store/store.h"
-
-typedef struct StoreScope
-{
-	Oid user;
-	int security_context;
-	int guc_level;
-} StoreScope;
-
-/*
- * Becomes the role, in a security-restricted operation, with search_path set to
- * pg_catalog alone.  An error undoes it.
- */
-extern StoreScope store_become(Oid role);
-extern void store_become_caller(StoreScope scope);
-
-/* A scope in which settings can be pinned, for whoever the user is. */
-extern StoreScope store_stay(void);
-
-/* The same for the owner, with an SPI connection.  Leaving frees what was allocated in between. */
-extern StoreScope store_enter(const Store *store);
-extern void store_leave(StoreScope scope);
-
-/* Until the scope ends. */
-extern void store_pin_setting(const char *name, const char *value);
-extern void store_pin_output_styles(void);
+#include "store/scope.h"
 
 /* Runs DDL.  Names must be quoted by the caller. */
 extern void store_run(const char *format, ...) pg_attribute_printf(1, 2);
@@ -89,9 +64,9 @@ extern uint64 store_execute(Store *store, const Statement *statement,
 
 #define ROW(...) ((NullableDatum[]){__VA_ARGS__})
 
-/* For the planner hook: the cursor option that marks a statement of ours, and what it asks for. */
+/* For the planner hook: the cursor option that marks a statement of ours, to be planned by index.
+ */
 #define CURSOR_OPT_BY_INDEX 0x40000000
-extern void store_pin_index_plans(void);
 
 /* And the one that keeps a query from being answered from totals. */
 #define CURSOR_OPT_AS_WRITTEN 0x20000000

@@ -75,6 +75,7 @@ typedef struct Store
 	List *plans;
 	List *watched;
 	bool triggers_checked;
+	bool forces_policies; /* one of its relations has FORCE ROW LEVEL SECURITY */
 } Store;
 
 /* create.c */
