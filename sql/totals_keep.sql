@@ -131,6 +131,24 @@ SELECT calc_upkeep();
 SELECT layout('dated');
 DROP PUBLICATION regress_keeping;
 
+-- New partitions have the table's replica identity, without which a published one takes no UPDATE.
+BEGIN;
+CREATE TABLE sent_whole (at date NOT NULL, v int) PARTITION BY RANGE (at);
+CREATE TABLE sent_by_key (at date NOT NULL, v int, CONSTRAINT "Its key" UNIQUE (at)) PARTITION BY RANGE (at);
+ALTER TABLE sent_whole REPLICA IDENTITY FULL;
+ALTER TABLE sent_by_key REPLICA IDENTITY USING INDEX "Its key";
+SET LOCAL client_min_messages = error;
+CREATE PUBLICATION regress_keeping FOR TABLE sent_whole, sent_by_key;
+SELECT calc_totals_create('whole_sum', 'SELECT sum(v) FROM sent_whole'), calc_totals_create('key_sum', 'SELECT sum(v) FROM sent_by_key');
+SET LOCAL client_min_messages = warning;
+SELECT calc_keep('sent_whole', '1 year', '1 day'), calc_keep('sent_by_key', NULL, '1 day');
+INSERT INTO sent_whole VALUES (current_date, 1), (current_date + 100, 1);
+INSERT INTO sent_by_key TABLE sent_whole;
+UPDATE sent_whole SET v = 2;
+UPDATE sent_by_key SET v = 3;
+SELECT * FROM whole_sum, key_sum;
+ROLLBACK;
+
 -- A new partition would have this constraint as valid, and a search for the row would pass it over.
 BEGIN;
 CREATE TABLE lax (at date, v int) PARTITION BY RANGE (at);

@@ -325,11 +325,32 @@ drop_bounds(Oid relid)
 	store_run("ALTER TABLE %s DROP CONSTRAINT " BOUNDS_CONSTRAINT, relation_name(relid));
 }
 
+/* The server passes it to no partition, and a published one that lacks it refuses every DELETE. */
+static void
+copy_replica_identity(Oid source, Oid relid)
+{
+	Relation table = table_open(source, NoLock);
+	Relation partition = table_open(relid, NoLock);
+	const char *identity = NULL;
+
+	if (table->rd_rel->relreplident == REPLICA_IDENTITY_FULL)
+		identity = "FULL";
+	else if (table->rd_rel->relreplident == REPLICA_IDENTITY_INDEX &&
+			 OidIsValid(RelationGetReplicaIndex(table)))
+		identity = psprintf("USING INDEX %s", quote_identifier(get_rel_name(index_get_partition(
+												  partition, RelationGetReplicaIndex(table)))));
+	table_close(partition, NoLock);
+	table_close(table, NoLock);
+	if (identity != NULL)
+		store_run("ALTER TABLE %s REPLICA IDENTITY %s", relation_name(relid), identity);
+}
+
 static void
 attach(Oid source, Oid relid, const char *bounds)
 {
 	store_run("ALTER TABLE %s ATTACH PARTITION %s %s", relation_name(source), relation_name(relid),
 			  bounds);
+	copy_replica_identity(source, relid);
 	put_truncate_triggers(relid);
 }
 

@@ -456,6 +456,8 @@ keep_source(KeepRule *rule)
 		chores = lappend(chores, partitioning);
 	}
 	chores_run(chores);
+	if (rule->age != NULL)
+		warn_if_published(rule->relid);
 }
 
 Datum
