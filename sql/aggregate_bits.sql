@@ -52,6 +52,17 @@ INSERT INTO loose VALUES ('01'), ('11');
 SELECT calc_totals_create('of_loose', 'SELECT bit_xor(b) FROM loose');
 UPDATE loose SET b = b || '1';
 TABLE of_loose;
+-- So can that of bit_and and bit_or, which are combined, in a tier too.
+SELECT calc_totals_create('and_or', 'SELECT bit_and(b), bit_or(b) FROM loose');
+SELECT calc_totals_create('over_and_or', 'SELECT bit_and(bit_and), bit_or(bit_or) FROM and_or');
+UPDATE loose SET b = b || '0';
+SELECT * FROM and_or, over_and_or;
+SELECT calc_totals_refresh('and_or');
+-- While they differ, a read fails as the query does. One statement can remove both lengths.
+INSERT INTO loose VALUES ('1');
+TABLE and_or;
+DELETE FROM loose WHERE b <> '0110';
+SELECT * FROM and_or, over_and_or;
 
 -- In bulk, against the stock plan on the table.
 CREATE FUNCTION compare(query text, OUT plan text, OUT same boolean) LANGUAGE plpgsql AS $$
