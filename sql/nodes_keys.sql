@@ -80,4 +80,16 @@ ANALYZE spaced;
 SELECT memory, keys, (compare(format('SELECT calc_agg(n, n) FROM spaced GROUP BY %s', keys))).*
 FROM unnest('{64kB, 4MB}'::text[]) memory, set_config('work_mem', memory, true), unnest(ARRAY['fibonacci', 'at', 'at, fibonacci']) keys;
 
+-- The leader works out a column as it merges the workers' rows, which moves the keys to other places.
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+CREATE TABLE shared AS SELECT n % 7 AS v, n, n % 3 AS k FROM generate_series(1, 5000) n;
+ANALYZE shared;
+CREATE FUNCTION in_leader(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE PARALLEL RESTRICTED AS 'BEGIN RETURN n; END';
+\set merged 'SELECT rank() OVER (ORDER BY in_leader(v)), sliding_sum(v) OVER (PARTITION BY k ORDER BY n ROWS 1 PRECEDING), n FROM shared'
+EXPLAIN (COSTS OFF) :merged;
+SELECT * FROM compare(:'merged');
+
 DROP SCHEMA nodes_keys CASCADE;

@@ -145,6 +145,36 @@ gather_unsorted(const GatherMerge *merge)
 	return &gather->plan;
 }
 
+/* 0 unless the node passes on that column of its child. */
+static AttrNumber
+output_of_column(const Plan *node, AttrNumber column)
+{
+	ListCell *cell;
+
+	foreach(cell, node->targetlist)
+	{
+		const TargetEntry *entry = lfirst(cell);
+
+		if (IsA(entry->expr, Var) && ((Var *) entry->expr)->varattno == column)
+			return entry->resno;
+	}
+	return InvalidAttrNumber;
+}
+
+/* A Gather Merge orders by its child's columns, and may put out others. */
+static bool
+take_merge_keys(Sort *keys, const GatherMerge *merge)
+{
+	AttrNumber *columns = palloc(sizeof(AttrNumber) * merge->numCols);
+
+	for (int i = 0; i < merge->numCols; i++)
+		if ((columns[i] = output_of_column(&merge->plan, merge->sortColIdx[i])) == 0)
+			return false;
+	*keys = (Sort){keys->plan,			 merge->numCols,	columns,
+				   merge->sortOperators, merge->collations, merge->nullsFirst};
+	return true;
+}
+
 /* Returns its keys, if the node is to do the sort below it. */
 static Sort *
 take_over_sort(Plan *node, const WindowAgg *window)
@@ -158,10 +188,7 @@ take_over_sort(Plan *node, const WindowAgg *window)
 		return NULL;
 	*keys = *(const Sort *) sort;
 	keys->plan = (Plan){T_Sort};
-	if (merge != NULL)
-		*keys = (Sort){keys->plan,			 merge->numCols,	merge->sortColIdx,
-					   merge->sortOperators, merge->collations, merge->nullsFirst};
-	if (!suits_our_sort(keys, child, window))
+	if ((merge != NULL && !take_merge_keys(keys, merge)) || !suits_our_sort(keys, child, window))
 		return NULL;
 	outerPlan(node) = merge != NULL ? gather_unsorted(merge) : outerPlan(sort);
 	return keys;
