@@ -84,6 +84,12 @@ SELECT name, reads_source('TABLE ' || name) FROM views;
 CREATE FUNCTION plan_of(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$ BEGIN RETURN QUERY EXECUTE 'EXPLAIN ' || query; END $$;
 SELECT trim(line) FROM plan_of('TABLE daily') line WHERE line ~ 'Cond|Filter';
 
+-- The planner makes a query of its own for each min() and max(), which has the policy's subquery too.
+SELECT min(day), max(day), (SELECT max(tenant) FROM daily WHERE day > '2024-01-02') FROM daily;
+SELECT count(*) AS first_rows FROM plan_of('SELECT min(day), max(day) FROM daily') line WHERE line ~ 'Limit';
+SELECT max(day) FROM (SELECT day FROM daily UNION ALL (SELECT day FROM daily WHERE price = 2 ORDER BY 1)) both_;
+SELECT t.tenant, (SELECT max(day) FROM daily d WHERE d.tenant = t.tenant) FROM tenants t ORDER BY 1;
+
 -- A reader's function sees no hidden group, nor do its operators see their statistics.
 CREATE FUNCTION peek(tenant int, other int) RETURNS bool LANGUAGE plpgsql COST 0.0001 AS $$
 BEGIN

@@ -20,6 +20,26 @@
 #include "totals/refresh/salvage.h"
 #include "totals/scan/secure_scan.h"
 
+/*
+ * What a policy works out once reads nothing of the query, so it is left to the top level.  Ours
+ * may be the copy that the planner makes for min() or max(), which can have no InitPlan.
+ */
+static Node *
+plan_subqueries(PlannerInfo *root, Node *condition)
+{
+	int nearlier = list_length(root->init_plans);
+	PlannerInfo *top = root;
+	List *added;
+
+	condition = SS_process_sublinks(root, condition, true);
+	added = list_copy_tail(root->init_plans, nearlier);
+	root->init_plans = list_truncate(root->init_plans, nearlier);
+	while (top->parent_root != NULL)
+		top = top->parent_root;
+	top->init_plans = list_concat(top->init_plans, added);
+	return condition;
+}
+
 /* As subquery_planner() has done for the query's own conditions. */
 static List *
 prepare_conditions(PlannerInfo *root, List *policies)
@@ -28,7 +48,7 @@ prepare_conditions(PlannerInfo *root, List *policies)
 	Node *prepared = (Node *) canonicalize_qual(all, false);
 
 	if (checkExprHasSubLink(prepared))
-		prepared = SS_process_sublinks(root, prepared, true);
+		prepared = plan_subqueries(root, prepared);
 	return make_ands_implicit((Expr *) prepared);
 }
 
