@@ -65,6 +65,26 @@ TABLE compared;
 CREATE OR REPLACE FUNCTION tax(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN 0; END';
 TABLE compared;
 
+-- So they are once an aggregate is replaced, or its step, or a function among its direct arguments.
+CREATE FUNCTION step(int, int) RETURNS int IMMUTABLE RETURN $1 + $2;
+CREATE FUNCTION share() RETURNS float8 IMMUTABLE RETURN 0;
+CREATE AGGREGATE folded(int) (sfunc = step, stype = int, initcond = 0);
+CREATE TABLE few AS SELECT generate_series(1, 4) AS n;
+SELECT calc_totals_create('folds', 'SELECT folded(n), percentile_disc(share()) WITHIN GROUP (ORDER BY n) FROM few');
+CREATE FUNCTION after(change text) RETURNS SETOF folds LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM calc_totals_refresh('folds');
+    EXECUTE change;
+    RETURN QUERY TABLE folds;
+END $$;
+TABLE folds;
+SELECT * FROM after('CREATE OR REPLACE FUNCTION step(int, int) RETURNS int IMMUTABLE RETURN $1 + 2 * $2');
+SELECT * FROM after('CREATE OR REPLACE AGGREGATE folded(int) (sfunc = step, stype = int, initcond = 100)');
+SELECT * FROM after('CREATE OR REPLACE AGGREGATE folded(int) (sfunc = int4pl, stype = int, initcond = 100)');
+SELECT * FROM after('CREATE OR REPLACE AGGREGATE folded(int) (sfunc = int4mi, stype = int, initcond = 100)');
+SELECT * FROM after('CREATE OR REPLACE AGGREGATE folded(int) (sfunc = int4mi, stype = int, initcond = 100, finalfunc = int4um)');
+SELECT * FROM after('CREATE OR REPLACE FUNCTION share() RETURNS float8 IMMUTABLE RETURN 1');
+
 -- The statistics of a part whose column has been given another type are not taken for the key's.
 CREATE TABLE words AS SELECT n::text AS word FROM generate_series(1, 100) n;
 SELECT calc_totals_create('by_word', 'SELECT word, count(*) FROM words GROUP BY 1');

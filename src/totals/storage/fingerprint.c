@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
@@ -84,6 +85,24 @@ with_body(uint64 hash, Oid function)
 	return hash | 1;
 }
 
+/* Built-in steps leave no dependency, so those too are taken from the row. */
+static uint64
+with_aggregate(uint64 hash, Oid function)
+{
+	HeapTuple row = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+	Datum start;
+	bool isnull;
+
+	if (row == NULL)
+		return hash;
+	start = SysCacheGetAttr(AGGFNOID, row, Anum_pg_aggregate_agginitval, &isnull);
+	hash = hash_combine64(hash, isnull ? 0 : datum_image_hash(start, false, -1));
+	hash = hash_combine64(hash, ((Form_pg_aggregate) GETSTRUCT(row))->aggtransfn);
+	hash = hash_combine64(hash, ((Form_pg_aggregate) GETSTRUCT(row))->aggfinalfn);
+	ReleaseSysCache(row);
+	return hash | 1;
+}
+
 /* As they are now, whatever the snapshot, for that is how they run. */
 static uint64
 with_functions(uint64 hash, const Rollup *rollup)
@@ -92,9 +111,12 @@ with_functions(uint64 hash, const Rollup *rollup)
 	ListCell *cell;
 
 	find_users_functions((Node *) rollup_expressions(rollup), &functions);
+	for (int i = 0; i < rollup->nstates; i++)
+		find_users_functions((Node *) rollup->states[i].call, &functions);
 	for (int i = 0; i < list_length(functions) && hash != NO_FINGERPRINT; i++)
 	{
 		hash = with_body(hash, list_nth_oid(functions, i));
+		hash = with_aggregate(hash, list_nth_oid(functions, i));
 		foreach(cell, functions_called_by(list_nth_oid(functions, i)))
 			note_users_function(lfirst_oid(cell), &functions);
 	}
