@@ -44,6 +44,11 @@
 #define INTERVAL_NOT_FINITE(interval) false
 #endif
 
+/* 17 removed old_snapshot_threshold. */
+#if PG_VERSION_NUM >= 170000
+#define TestForOldSnapshot(snapshot, table, page) ((void) 0)
+#endif
+
 #if PG_VERSION_NUM >= 170000
 #define sets_generated_expression(command) ((command)->subtype == AT_SetExpression)
 #else

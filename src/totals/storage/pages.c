@@ -57,6 +57,7 @@ page_scan(const PageScan *scan, BlockNumber block)
 	CHECK_FOR_INTERRUPTS();
 	heap_page_prune_opt(scan->table, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	TestForOldSnapshot(scan->snapshot, scan->table, page);
 	last = PageGetMaxOffsetNumber(page);
 	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
 	{
