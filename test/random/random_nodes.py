@@ -129,6 +129,9 @@ def grouping(session, dice):
         calls = calls[:4] + one_order_calls(dice)
     shown = [LOOSE_KEYS.get(key, key) for key in keys] + choose_calls(dice, calls)
     rows = rows_to_read(dice, source)
+    if in_one_order and any(call.startswith(("min(", "max(", "sliding_min(")) for call in shown):
+        # Which of 1 and 1.000 they show follows the order, and only such a call has that kept.
+        shown.append("calc_agg(id)")
     if in_one_order:
         rows = rows.replace("k IN (SELECT k FROM few)", "true")
     return (f"SELECT ROW({', '.join(shown)})::text {rows} /* outer */ "

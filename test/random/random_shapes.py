@@ -20,6 +20,15 @@ OURS = ["use_totals", "enable_batch_agg", "enable_frame_scan", "enable_column_sc
         "accelerate_aggregates", "accelerate_windows"]
 PLANNER = ["enable_hashjoin", "enable_mergejoin", "enable_nestloop", "enable_material",
            "enable_memoize", "enable_hashagg", "enable_sort", "enable_indexscan"]
+# One in five queries has each of these. The leader always takes part: without it, the server's
+# Gather Merge can give a row too many when it is run again.
+RARE_SETTINGS = [
+    {"parallel_setup_cost": 0, "parallel_tuple_cost": 0, "min_parallel_table_scan_size": 0},
+    {"work_mem": 64}, {"geqo_threshold": 2},
+    {"enable_partitionwise_aggregate": True, "enable_partitionwise_join": True},
+    {"join_collapse_limit": 1, "from_collapse_limit": 1}, {"constraint_exclusion": True},
+    {"enable_seqscan": False}, {"enable_incremental_sort": False},
+    {"enable_partition_pruning": False}, {"enable_parallel_append": False}]
 SIGNS = {"totals": "Totals: kept", "both plans": "float8ge(", "a totals view": "Totals: summed",
          "CalcAggregate": "CalcAggregate", "CalcFrames": "CalcFrames", "CalcColumns": "CalcColumns"}
 
@@ -33,13 +42,18 @@ VIEWS = {
                        FROM other LEFT JOIN dims ON id = k GROUP BY 1, 2, 3"""}
 
 POLICIES = ["k <> 1", "k IN (SELECT id FROM dims)", "s = (SELECT min(site) FROM dims) OR s = 'a'",
-            "EXISTS (SELECT FROM outers WHERE i = k + 1)", "v > 2", "at > '2024-01-02 00:20'"]
+            "EXISTS (SELECT FROM outers WHERE i = k + 1)", "v > 2", "at > '2024-01-02 00:20'",
+            "k <> (SELECT 1)", "k = ANY (ARRAY(WITH d AS MATERIALIZED (TABLE dims) SELECT id FROM d))",
+            "(SELECT current_user IS NOT NULL)"]
 
 TABLES = ["facts", "facts", "facts", "packed", "plain", *VIEWS]
 SOURCES = ["{}"] * 5 + [
     "narrowed", "guarded", "w", "(SELECT * FROM {} WHERE k <> o.i OR o.i IS NULL)",
     "(SELECT k, s, at, v, p, o.i AS outer_i FROM {})", "(SELECT * FROM {} WHERE at <@ o.span)",
-    "(SELECT * FROM (SELECT * FROM {} WHERE at >= o.since) x WHERE at < o.until)"]
+    "(SELECT * FROM (SELECT * FROM {} WHERE at >= o.since) x WHERE at < o.until)",
+    "(SELECT * FROM {0} WHERE k = 0 UNION ALL SELECT * FROM {0} WHERE at < o.until)",
+    "(SELECT p, v, at, s, in_leader(k) AS k FROM {})", "(SELECT * FROM {} ORDER BY s, at)",
+    "(SELECT DISTINCT k, s, at, v, p FROM {})", "facts_since(o.since)"]
 JOINS = [
     "{} JOIN dims d ON d.id = f.k", "{} LEFT JOIN dims d ON d.id = f.k AND d.id <> o.i",
     "dims d LEFT JOIN {} ON d.id = f.k AND f.at <@ o.span", "{} FULL JOIN dims d ON d.id = f.k",
@@ -57,7 +71,7 @@ KEYS = [
     "calc_bucket(o.width, f.at)", "f.at BETWEEN o.since AND o.until", "coalesce(f.s, o.zone)",
     "f.k IN (o.i, 1)", "nullif(f.k, o.i)", "CASE f.k WHEN o.i THEN 1 ELSE 0 END",
     "(f.k, o.i) < (1, 1)", "greatest(f.k, o.i)", "f.k IS DISTINCT FROM o.i", "o.list[f.k]",
-    "f.s IS NULL", "concat(f.s, o.zone)", "ARRAY[f.k, o.i]"]
+    "f.s IS NULL", "concat(f.s, o.zone)", "ARRAY[f.k, o.i]", "in_leader(f.k)"]
 CALLS = [
     "count(*)", "sum(f.v)", "avg(f.p)", "max(f.v)", "sum(f.v * o.factor)", "avg(f.p * o.factor)",
     "count(*) FILTER (WHERE f.at <@ o.span)", "sum(f.v) FILTER (WHERE f.k = o.i)",
@@ -67,7 +81,8 @@ CALLS = [
     "max(f.at)", "avg(f.k * o.factor)", "ROW(sum(f.v), o.i)", "unnest(ARRAY[sum(f.v), o.i])",
     "sum(CASE WHEN f.k = o.i THEN f.p WHEN f.s = o.zone THEN -1 * f.p ELSE o.factor END)",
     "(SELECT count(*) FROM sites)", "count(f.k + o.i)", "bool_or(f.k = ANY (o.list))",
-    "min(max(f.v)) OVER (ORDER BY count(*) RANGE 3 PRECEDING)"]
+    "min(max(f.v)) OVER (ORDER BY count(*) RANGE 3 PRECEDING)", "min(f.k)", "min(f.at)",
+    "max(f.at) - min(f.at)", "sum(in_leader(f.v))", "in_leader(max(f.k))"]
 CALLS_OF_JOINS = ["sum(f.v * d.rate)", "avg(d.rate * o.factor)", "count(d.site)",
                   "max(d.site || o.zone)"]
 CONDITIONS = [
@@ -79,13 +94,17 @@ CONDITIONS = [
     "f.at <@ (SELECT o.span)", "f.at::date = o.since::date", "f.s IS NULL", "f.v > o.i",
     "f.at >= o.since::date AND f.at < o.since::date + 3", "f.k = (SELECT o.i)",
     "f.k <> (SELECT min(id) FROM sites WHERE id > o.i)", "(f.k, f.at) > (o.i, o.since)",
-    "f.at >= (SELECT min(since) FROM outers later WHERE later.i >= o.i)"]
+    "f.at >= (SELECT min(since) FROM outers later WHERE later.i >= o.i)",
+    "in_leader(f.v) > 1", "f.at = (SELECT max(at) FROM summed WHERE k = f.k)"]
 WINDOW_CALLS = ["min(f.v)", "max(f.v + o.i)", "sum(f.p)", "count(*)", "sliding_max(f.p)",
                 "count(f.s) FILTER (WHERE f.k = o.i)", "sliding_sum(f.v * o.factor)", "rank()"]
 WINDOWS = [
     "ORDER BY f.at RANGE o.width PRECEDING", "PARTITION BY f.k ORDER BY f.at RANGE '2 h' PRECEDING",
     "PARTITION BY f.k = o.i ORDER BY f.at DESC RANGE BETWEEN '1 h' PRECEDING AND o.width FOLLOWING",
-    "ORDER BY f.v NULLS FIRST RANGE coalesce(o.i, 1) PRECEDING", "PARTITION BY f.s ORDER BY f.at"]
+    "ORDER BY f.v NULLS FIRST RANGE coalesce(o.i, 1) PRECEDING", "PARTITION BY f.s ORDER BY f.at",
+    "PARTITION BY in_leader(f.k) ORDER BY f.at RANGE '3 h' PRECEDING", "PARTITION BY f.k, f.s",
+    "PARTITION BY f.k ORDER BY f.p RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING",
+    "ORDER BY f.k, f.v GROUPS 1 PRECEDING", "PARTITION BY f.k ORDER BY f.at, f.v"]
 
 AROUND = [
     "SELECT o.i, q::text FROM outers o LEFT JOIN LATERAL ({0}) q ON true",
@@ -108,7 +127,16 @@ AROUND = [
        FROM facts GROUP BY ROLLUP (1)""",
     """SELECT k, sum(v * n) FROM facts
        JOIN (SELECT o.i, count(*) AS n FROM outers o, LATERAL ({0}) q GROUP BY 1) x ON x.i = k
-       GROUP BY 1"""]
+       GROUP BY 1""",
+    """SELECT o.i, x FROM outers o,
+       LATERAL (SELECT q::text FROM ({0}) q INTERSECT ALL SELECT q::text FROM ({0}) q) both_ (x)""",
+    """WITH RECURSIVE r (i, x) AS (
+           SELECT -1, '' UNION ALL
+           SELECT o.i, (SELECT max(q::text) FROM ({0}) q) FROM r JOIN outers o ON o.i = r.i + 1)
+       TABLE r""",
+    """SELECT o.i, x FROM (SELECT * FROM outers FOR SHARE) o,
+       LATERAL (VALUES ((SELECT max(q::text) FROM ({0}) q)), (o.zone)) listed (x)""",
+    "SELECT DISTINCT ON (o.i) o.i, q::text FROM outers o, LATERAL ({0}) q ORDER BY 1, 2"]
 OUTER_COLUMNS = "i, since, until, span, zone, width, list, factor"
 
 # The last statement of each gives the rows.
@@ -141,6 +169,10 @@ def create_tables(server: Server, dice: Random) -> None:
             {''.join(partitions.format(table) for table in ("facts", "packed", "other"))}
             CREATE VIEW narrowed AS SELECT * FROM facts WHERE k < 9;
             CREATE VIEW guarded WITH (security_barrier) AS SELECT * FROM facts WHERE k < 2;
+            CREATE FUNCTION facts_since(timestamptz) RETURNS SETOF facts STABLE PARALLEL SAFE
+                BEGIN ATOMIC SELECT * FROM facts WHERE at >= $1; END;
+            CREATE FUNCTION in_leader(int) RETURNS int IMMUTABLE PARALLEL RESTRICTED
+                LANGUAGE plpgsql AS 'BEGIN RETURN $1; END';
             CREATE TABLE dims (id int PRIMARY KEY, site text, rate numeric(4, 1));
             INSERT INTO dims VALUES (0, 'x', 1.5), (1, 'x', NULL), (5, 'y', 2);
             CREATE TABLE outers (i int, since timestamptz, until timestamptz, span tstzrange,
@@ -234,11 +266,12 @@ def draw_query(dice: Random) -> str:
                         + [draw_windows(dice, rows), draw_first_rows(dice, rows)])
     if source == "w f" and dice.random() < 0.5:
         inner = f"WITH w AS (SELECT * FROM facts WHERE at < o.until) {inner}"
+    whole = dice.choice(AROUND).format(inner, OUTER_COLUMNS)
     return ("WITH w AS (SELECT * FROM facts WHERE s IS NOT NULL), sites AS (TABLE dims) "
-            + dice.choice(AROUND).format(inner, OUTER_COLUMNS))
+            + (f"SELECT * FROM ({whole}) recursion" if whole.startswith("WITH") else whole))
 
 
-def run_in(server: Server, schema: str, settings: dict[str, bool], sql: str) -> Outcome:
+def run_in(server: Server, schema: str, settings: dict[str, int], sql: str) -> Outcome:
     server.run(f"DEALLOCATE ALL; BEGIN; SET LOCAL search_path = {schema}, public;"
                + "".join(f"SET LOCAL {name} = {value};" for name, value in settings.items()))
     outcome = server.attempt(sql)
@@ -248,7 +281,9 @@ def run_in(server: Server, schema: str, settings: dict[str, bool], sql: str) -> 
 
 def try_query(server: Server, dice: Random, tally: Counter[str]) -> None:
     query, way = draw_query(dice), dice.choice(WAYS)
-    planner = {name: dice.random() < 0.8 for name in PLANNER}
+    planner: dict[str, int] = {name: dice.random() < 0.8 for name in PLANNER}
+    for settings in RARE_SETTINGS:
+        planner |= settings if dice.random() < 0.2 else {}
     off, on = ({f"combine_calc.{name}": is_on for name in OURS} for is_on in (False, True))
     on["combine_calc.include_history"] = dice.random() < 0.2
     wanted = run_in(server, "oracle", planner | off, way.format(query))
