@@ -43,8 +43,8 @@ VIEWS = {
 
 POLICIES = ["k <> 1", "k IN (SELECT id FROM dims)", "s = (SELECT min(site) FROM dims) OR s = 'a'",
             "EXISTS (SELECT FROM outers WHERE i = k + 1)", "v > 2", "at > '2024-01-02 00:20'",
-            "k <> (SELECT 1)", "k = ANY (ARRAY(WITH d AS MATERIALIZED (TABLE dims) SELECT id FROM d))",
-            "(SELECT current_user IS NOT NULL)"]
+            "k = ANY (ARRAY(WITH d AS MATERIALIZED (TABLE dims) SELECT id FROM d))",
+            "k <> (SELECT 1)", "(SELECT current_user IS NOT NULL)"]
 
 TABLES = ["facts", "facts", "facts", "packed", "plain", *VIEWS]
 SOURCES = ["{}"] * 5 + [
