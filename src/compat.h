@@ -44,6 +44,8 @@
 #define INTERVAL_NOT_FINITE(interval) false
 #endif
 
+#define HAS_TRANSACTION_TIMEOUT (PG_VERSION_NUM >= 170000)
+
 /* 17 removed old_snapshot_threshold. */
 #if PG_VERSION_NUM >= 170000
 #define TestForOldSnapshot(snapshot, table, page) ((void) 0)

@@ -114,4 +114,22 @@ comes_true($no_worker, 'and it exits');
 $node->safe_psql('postgres', 'GRANT SELECT ON ratios TO regress_keeper; UPDATE ratios SET x = 2');
 comes_true('SELECT pending_rows = 0 AND last_error IS NULL FROM calc_totals_status', 'the next success clears the error');
 
+# The sessions of this test are let off what the database asks of everyone else.
+my @strict = ('zero_damaged_pages = on', $node->pg_version >= 17 ? "transaction_timeout = '500 ms'" : ());
+local $ENV{PGOPTIONS} = $node->pg_version >= 17 ? '-c transaction_timeout=0' : '';
+comes_true($no_worker, 'no worker is left from before');
+$node->safe_psql('postgres', "ALTER DATABASE postgres SET $_") for @strict;
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE slow (key int);
+CREATE FUNCTION zeroes_pages(int) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    PERFORM pg_sleep(0.01) WHERE current_setting('application_name') = '';
+    RETURN current_setting('zero_damaged_pages');
+END $$;
+SELECT calc_totals_create('slowly', 'SELECT key, array_agg(zeroes_pages(key)) AS zeroes FROM slow GROUP BY 1');
+INSERT INTO slow SELECT generate_series(1, 200);
+SQL
+comes_true("SELECT stored_groups = 200 FROM calc_totals_status WHERE name = 'slowly'::regclass", 'a worker has no time limit');
+is($node->safe_psql('postgres', 'SELECT DISTINCT zeroes FROM slowly'), '{off}', 'and never wipes a damaged page');
+
 done_testing();

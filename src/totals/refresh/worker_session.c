@@ -20,6 +20,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "store/lock_set.h"
 #include "totals/core/progress.h"
 #include "totals/refresh/worker_session.h"
@@ -60,10 +61,15 @@ pin_settings(void)
 											{"lock_timeout", "1s"},
 											{"synchronous_commit", "off"},
 											{"row_security", "on"},
+											{"zero_damaged_pages", "off"},
 											{"role", "none"}};
 
 	for (Size i = 0; i < lengthof(pinned); i++)
 		SetConfigOption(pinned[i][0], pinned[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+
+	/* It would end each long refresh or retirement, and no one would be told. */
+	if (HAS_TRANSACTION_TIMEOUT)
+		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
 }
 
 void
