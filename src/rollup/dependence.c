@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
@@ -18,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "compat/sql_json.h"
 #include "expr/expression.h"
 #include "extension.h"
 #include "rollup/dependence.h"
@@ -75,7 +77,8 @@ static bool
 find_user_code(Node *node, void *unused)
 {
 	return node != NULL &&
-		   (IsA(node, CoerceToDomain) || check_functions_in_node(node, is_user_function, NULL) ||
+		   (IsA(node, CoerceToDomain) || read_json_conversions(node, &(JsonConversions){0}) ||
+			check_functions_in_node(node, is_user_function, NULL) ||
 			expression_tree_walker(node, find_user_code, NULL));
 }
 
@@ -127,31 +130,78 @@ function_follows_setting(Oid function, void *search)
 		   note_setting(search, "extra_float_digits", extra_float_digits <= 0);
 }
 
-/* XML prints its values by rules of its own, which the server does not look into. */
+static Oid
+type_of_elements(Oid type)
+{
+	type = getBaseType(type);
+	return type_is_array(type) ? getBaseType(get_element_type(type)) : type;
+}
+
+/* XML and JSON print their values by rules of their own, which the server does not look into. */
 static bool
-xml_follows_setting(const XmlExpr *xml, SettingSearch *search)
+printing_follows_setting(const List *values, bool is_xml, SettingSearch *search)
 {
 	ListCell *cell;
 
-	if (xml->op != IS_XMLELEMENT && xml->op != IS_XMLFOREST)
-		return false;
-	foreach(cell, list_concat_copy(xml->named_args, xml->args))
+	foreach(cell, values)
 	{
-		Oid type = getBaseType(exprType(lfirst(cell)));
+		Oid type = type_of_elements(exprType(lfirst(cell)));
 		Oid output;
 
-		if (type_is_array(type))
-			type = getBaseType(get_element_type(type));
 		getTypeOutputInfo(type, &output, &(bool){false});
-		if (type == BYTEAOID)
+		if (is_xml && type == BYTEAOID)
 			return note_setting(search, "xmlbinary", true);
 		if (type == TIMESTAMPTZOID || type == INTERVALOID || type == MONEYOID ||
 			type_is_rowtype(type) || type_is_range(type) || type_is_multirange(type))
-			return note_setting(search, "TimeZone, IntervalStyle or another", true);
+			return note_setting(search, "TimeZone, IntervalStyle or another", is_xml);
 		if (function_follows_setting(output, search))
 			return true;
 	}
 	return false;
+}
+
+static bool
+xml_follows_setting(const XmlExpr *xml, SettingSearch *search)
+{
+	return (xml->op == IS_XMLELEMENT || xml->op == IS_XMLFOREST) &&
+		   printing_follows_setting(list_concat_copy(xml->named_args, xml->args), true, search);
+}
+
+static bool
+is_read_alike_by_all(Oid type)
+{
+	Oid input;
+
+	getTypeInputInfo(type_of_elements(type), &input, &(Oid){0});
+	return func_volatile(input) == PROVOLATILE_IMMUTABLE;
+}
+
+/* A time that is passed to the path, or that the path makes, may be printed on its way out. */
+static bool
+json_query_follows_setting(const JsonConversions *json)
+{
+	const Const *path = (const Const *) json->path;
+	ListCell *cell;
+
+	foreach(cell, json->passed)
+		if (!is_read_alike_by_all(exprType(lfirst(cell))))
+			return true;
+	return !is_read_alike_by_all(json->returned) ||
+		   (IsA(path, Const) && !path->constisnull &&
+			strstr(OidOutputFunctionCall(F_JSONPATH_OUT, path->constvalue), ".datetime(") != NULL);
+}
+
+static bool
+json_follows_setting(const Node *node, SettingSearch *search)
+{
+	JsonConversions json;
+
+	if (!read_json_conversions(node, &json))
+		return false;
+	if (json.path == NULL)
+		return printing_follows_setting(json.written, false, search);
+	return json_query_follows_setting(&json) &&
+		   note_setting(search, "TimeZone, DateStyle or another", false);
 }
 
 /* IST is Israel's by default, and India's under another setting or, from 18 on, in that zone. */
@@ -179,6 +229,7 @@ find_setting(Node *node, SettingSearch *search)
 	if (!search->only_changed && names_zone_by_abbreviation(node))
 		return note_setting(search, "timezone_abbreviations", false);
 	return (IsA(node, XmlExpr) && xml_follows_setting((XmlExpr *) node, search)) ||
+		   json_follows_setting(node, search) ||
 		   check_functions_in_node(node, function_follows_setting, search) ||
 		   expression_tree_walker(node, find_setting, search);
 }

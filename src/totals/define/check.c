@@ -177,7 +177,7 @@ check_kept(const Totals *totals, List *expressions)
 			   "Give a name from pg_timezone_names, such as 'Asia/Kolkata'.");
 	if (setting != NULL)
 		refuse(
-			"a conversion to text that depends on a setting",
+			"a conversion to or from text that depends on a setting",
 			psprintf("Its result depends on %s, which can differ among sessions.", setting),
 			"Keep the value itself, and convert it when you read the totals; or use encode() for a bytea, and a cast to numeric for a float.");
 }
