@@ -21,6 +21,13 @@ FROM unnest('{keyless, numbered, identified, keyed, keyed_below}'::text[]) t;
 TABLE closings;
 INSERT INTO keyed (at) VALUES ('2024-01-01');
 
+-- An exclusion constraint refuses such a row too.
+CREATE TABLE bookings (at timestamptz, during tstzrange, EXCLUDE USING gist (during WITH &&));
+INSERT INTO bookings VALUES ('2024-01-01', '[2024-01-01, 2024-01-02)');
+SELECT calc_totals_create('booked', $$SELECT calc_bucket('1 day', at), count(*) FROM bookings GROUP BY 1$$);
+SELECT calc_retire('bookings', '2024-01-02');
+INSERT INTO bookings VALUES ('2024-01-01', '[2024-01-01, 2024-01-02)');
+
 -- Unless the call says otherwise, in any of its forms.
 SELECT calc_retire('keyed', '2024-01-03', close => false), calc_retire('keyless', '2024-01-03', close => true),
        calc_retire('numbered', '2024-01-04', 'at', true), calc_retire('identified', '2024-01-05', close => true, time_column => 'at'),

@@ -172,7 +172,7 @@ is_natural_key(Relation source, Relation table, Oid index)
 	HeapTuple row = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
 	const FormData_pg_index *form = HeapTupleIsValid(row) ? (Form_pg_index) GETSTRUCT(row) : NULL;
 
-	if (form == NULL || !form->indisunique)
+	if (form == NULL || !(form->indisunique || form->indisexclusion))
 		return false;
 	for (int i = 0; i < form->indnkeyatts; i++)
 	{
