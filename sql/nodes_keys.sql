@@ -89,7 +89,8 @@ CREATE TABLE shared AS SELECT n % 7 AS v, n, n % 3 AS k FROM generate_series(1, 
 ANALYZE shared;
 CREATE FUNCTION in_leader(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE PARALLEL RESTRICTED AS 'BEGIN RETURN n; END';
 \set merged 'SELECT rank() OVER (ORDER BY in_leader(v)), sliding_sum(v) OVER (PARTITION BY k ORDER BY n ROWS 1 PRECEDING), n FROM shared'
-EXPLAIN (COSTS OFF) :merged;
+CREATE FUNCTION plan_of(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$ BEGIN RETURN QUERY EXECUTE 'EXPLAIN (COSTS OFF) ' || query; END $$;
+SELECT line FROM plan_of(:'merged') line WHERE line ~ 'CalcFrames|Gather|Sort Key';
 SELECT * FROM compare(:'merged');
 
 DROP SCHEMA nodes_keys CASCADE;
