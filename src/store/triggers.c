@@ -61,15 +61,18 @@ is_foreign_trigger(Store *store, const Trigger *trigger)
 static void
 check_table(Store *store, Relation table)
 {
+	/* Any look into the catalog may free the relation's own. */
+	TriggerDesc *triggers = CopyTriggerDesc(table->trigdesc);
+
 	/* Our statements would reach its rows, and fire its triggers. */
 	if (table->rd_rel->relhassubclass &&
 		find_inheritance_children(RelationGetRelid(table), NoLock) != NIL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("another table inherits from \"%s\"", RelationGetRelationName(table)),
 				errhint("Use ALTER TABLE ... NO INHERIT."));
-	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 	{
-		const Trigger *trigger = &table->trigdesc->triggers[i];
+		const Trigger *trigger = &triggers->triggers[i];
 
 		if (trigger->tgenabled == TRIGGER_DISABLED || !is_foreign_trigger(store, trigger))
 			continue;
@@ -83,6 +86,7 @@ check_table(Store *store, Relation table)
 						  store_kinds[store->kind].name, store->names[0]),
 				errhint("Drop it, or give what it uses to that owner."));
 	}
+	FreeTriggerDesc(triggers);
 }
 
 void

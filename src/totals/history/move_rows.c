@@ -153,7 +153,8 @@ reason_not_to_move(Oid source, Oid default_partition)
 static void
 begin_move(RowMove *move, const List *partitions)
 {
-	const TriggerDesc *triggers = move->from->trigdesc;
+	/* Any look into the catalog may free the relation's own. */
+	const TriggerDesc *triggers = CopyTriggerDesc(move->from->trigdesc);
 	Relation first = table_open(((NewPartition *) linitial(partitions))->relid, RowExclusiveLock);
 	ListCell *cell;
 
