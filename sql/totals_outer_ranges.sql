@@ -65,6 +65,12 @@ SELECT form, c.* FROM (VALUES
 -- Both ends of a range come from one column, which moves down a level with the rest.
 SELECT * FROM compare('SELECT q.* FROM shifts, LATERAL (SELECT k, sum(v) FROM sales WHERE at <@ span GROUP BY ROLLUP (k) ORDER BY k) q');
 
+-- A key of the inner grouping is one of the outer's, which is itself a grouping of the source or of a join.
+SELECT same FROM compare('SELECT k, (SELECT max(n) FROM (SELECT count(*) n FROM shifts GROUP BY s.k, days) q) FROM sales s GROUP BY k ORDER BY 1');
+SELECT same FROM compare($$
+    SELECT days, (SELECT max(q::text) FROM (SELECT s.days + k, sum(v) FROM sales GROUP BY 1) q)
+    FROM shifts s JOIN sales ON k = 0 GROUP BY days ORDER BY 1 $$);
+
 -- A bound that the query never evaluates gives no error.
 INSERT INTO shifts (since, until, days) VALUES ('294276-12-31', '2024-01-02', -1);
 SELECT * FROM compare($$

@@ -93,27 +93,6 @@
 	makeJsonLexContextCstringLen(json, length, GetDatabaseEncoding(), true)
 #endif
 
-/* From 18 on, a grouped query's columns refer to its keys through a last range table entry. */
-#if PG_VERSION_NUM >= 180000
-#define ungroup_query(query)                                                                       \
-	do                                                                                             \
-	{                                                                                              \
-		if (!(query)->hasGroupRTE)                                                                 \
-			break;                                                                                 \
-		(query)->targetList =                                                                      \
-			(List *) flatten_group_exprs(NULL, query, (Node *) (query)->targetList);               \
-		(query)->havingQual = flatten_group_exprs(NULL, query, (query)->havingQual);               \
-		(query)->rtable = list_delete_last((query)->rtable);                                       \
-		(query)->hasGroupRTE = false;                                                              \
-	} while (0)
-#define has_group_entry(query) ((query)->hasGroupRTE)
-#define set_grouped_expressions(entry, keys) ((entry)->groupexprs = (keys))
-#else
-#define ungroup_query(query) ((void) 0)
-#define has_group_entry(query) false
-#define set_grouped_expressions(entry, keys) ((void) 0)
-#endif
-
 /* From 16 on, a column names the outer joins that can make it NULL. */
 #define HAS_NULLING_MARKS (PG_VERSION_NUM >= 160000)
 #if HAS_NULLING_MARKS

@@ -20,6 +20,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "compat/group_entry.h"
 #include "expr/expression.h"
 #include "planner/early_groups.h"
 #include "planner/harmless.h"

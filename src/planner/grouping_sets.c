@@ -15,6 +15,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
+#include "compat/group_entry.h"
 #include "expr/expression.h"
 #include "planner/grouping_sets.h"
 

@@ -21,6 +21,7 @@
 #include "utils/fmgroids.h"
 
 #include "compat.h"
+#include "compat/group_entry.h"
 #include "expr/expression.h"
 #include "extension.h"
 #include "planner/match.h"

@@ -15,6 +15,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "compat.h"
+#include "compat/group_entry.h"
 #include "descriptors/core/descriptor.h"
 #include "rollup/flatten.h"
 #include "rollup/grouping.h"

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "compat/group_entry.h"
 #include "expr/expression.h"
 #include "rollup/factor.h"
 #include "rollup/grouping.h"

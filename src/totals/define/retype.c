@@ -27,6 +27,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "compat/group_entry.h"
 #include "expr/expression.h"
 #include "rollup/normalize.h"
 #include "store/catalog.h"
