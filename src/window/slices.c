@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "common/int.h"
 #include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -171,7 +172,7 @@ slices_merge(Slices *slices, const Slice *other)
 {
 	Slice *slice = slices_get(slices, other->start);
 
-	slice->events += other->events;
+	check_saved_state(!pg_add_s64_overflow(slice->events, other->events, &slice->events));
 	calc_keep(&slice->calc, calc_merge(slice->calc, other->calc));
 	if (other->first != NULL)
 		slice_note_event(slices, slice, other->first->key, other->first->id);
