@@ -149,6 +149,18 @@ UPDATE sent_by_key SET v = 3;
 SELECT * FROM whole_sum, key_sum;
 ROLLBACK;
 
+-- The default partition's entry in the relation cache is rebuilt while its triggers are looked at.
+BEGIN;
+CREATE TABLE shaken (at date, v int) PARTITION BY RANGE (at);
+CREATE TABLE shaken_rest PARTITION OF shaken DEFAULT;
+CREATE FUNCTION shake() RETURNS int LANGUAGE sql AS 'GRANT SELECT ON keeping.shaken_rest TO PUBLIC; SELECT 1';
+CREATE FUNCTION one() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN keeping.shake(); END';
+SELECT calc_totals_create('shaken_sum', 'SELECT sum(v * one()) FROM shaken'), calc_totals_create('shaken_max', 'SELECT max(v) FROM shaken');
+INSERT INTO shaken VALUES (current_date, 5);
+SELECT calc_keep('shaken', NULL, '1 day');
+SELECT shaken.tableoid = 'shaken_rest'::regclass AS stayed, sum, max FROM shaken, shaken_sum, shaken_max;
+ROLLBACK;
+
 -- A new partition would have this constraint as valid, and a search for the row would pass it over.
 BEGIN;
 CREATE TABLE lax (at date, v int) PARTITION BY RANGE (at);
