@@ -39,6 +39,7 @@ SET combine_calc.enable_frame_scan = off;
 SELECT node(:'groups'), node(:'frames');
 RESET combine_calc.enable_batch_agg;
 RESET combine_calc.enable_frame_scan;
+SELECT node('SELECT calc_agg(v, to_timestamp(id), k ORDER BY secret) FROM t') AS has_an_order;
 SELECT node('SELECT sliding_sum(v) OVER (ORDER BY id ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING) FROM t') AS starts_later;
 
 -- Past work_mem both spill, and say so. With less, the sanitizers' red zones would show in the usage.

@@ -91,7 +91,7 @@ wants_node(const PlannerInfo *root, const Path *child, GroupingShape *shape)
 		bool depends_on_order = known.descriptor->depends_on_order != NULL &&
 								known.descriptor->depends_on_order(&known, call);
 
-		if (ops == NULL || call->aggorder != NIL ||
+		if (ops == NULL ||
 			(call->aggdistinct != NIL && !can_take_distinct(&known, call, depends_on_order)))
 			return false;
 		shape->depends_on_order |= depends_on_order;

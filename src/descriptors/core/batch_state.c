@@ -54,7 +54,8 @@ const BatchOps support_function_batch_ops = {.size = sizeof(TransitionState),
 const BatchOps *
 batch_ops_of(const KnownCall *known, const Aggref *call)
 {
-	if (known->origin == ORIGIN_FOREIGN || known->descriptor->choose_batch_ops == NULL)
+	if (known->origin == ORIGIN_FOREIGN || known->descriptor->choose_batch_ops == NULL ||
+		call->aggorder != NIL)
 		return NULL;
 	Assert(list_length(call->args) <= MAX_BATCH_ARGS);
 	return known->descriptor->choose_batch_ops(known, call);
