@@ -85,6 +85,23 @@ SELECT * FROM after('CREATE OR REPLACE AGGREGATE folded(int) (sfunc = int4mi, st
 SELECT * FROM after('CREATE OR REPLACE AGGREGATE folded(int) (sfunc = int4mi, stype = int, initcond = 100, finalfunc = int4um)');
 SELECT * FROM after('CREATE OR REPLACE FUNCTION share() RETURNS float8 IMMUTABLE RETURN 1');
 
+-- A read may call the functions of totals, so one that is parallel unsafe keeps the whole statement serial.
+CREATE TABLE typed AS SELECT n::text AS s FROM generate_series(1, 20000) n;
+CREATE TABLE beside AS SELECT generate_series(1, 1000);
+ANALYZE typed, beside;
+CREATE FUNCTION number(text) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN RETURN $1::int; EXCEPTION WHEN invalid_text_representation THEN RETURN NULL; END $$;
+SELECT calc_totals_create('greatest_typed', 'SELECT max(number(s)), count(*) FROM typed');
+BEGIN;
+UPDATE typed SET s = 'none' WHERE s = '20000';
+SET LOCAL max_parallel_workers_per_gather = 2;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL parallel_tuple_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SELECT max, n FROM greatest_typed, (SELECT count(*) AS n FROM beside) b;
+SELECT (SELECT count(*) FROM beside) AS planned_first, max FROM greatest_typed;
+ROLLBACK;
+
 -- The statistics of a part whose column has been given another type are not taken for the key's.
 CREATE TABLE words AS SELECT n::text AS word FROM generate_series(1, 100) n;
 SELECT calc_totals_create('by_word', 'SELECT word, count(*) FROM words GROUP BY 1');

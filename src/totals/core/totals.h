@@ -68,6 +68,7 @@ typedef struct Totals
 	struct Control *latest;
 	uint64 fingerprint;
 	List *pruning_where;
+	char parallel_hazard;
 	bool has_checked_groups;
 	TimestampTz next_look_at_rules;
 	bool knows_checked_views;

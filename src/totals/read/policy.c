@@ -29,6 +29,7 @@
 #include "expr/expression.h"
 #include "store/all_rows.h"
 #include "store/run.h"
+#include "totals/read/parallel.h"
 #include "totals/read/policy.h"
 
 /* A relation that no query has. */
@@ -208,17 +209,6 @@ refuse_policy_on_history(const Totals *totals)
 			"Write the policy on the view's keys, or read totals that have that column as a key."));
 }
 
-/* The planner judged whether the query may go parallel before it had these. */
-static void
-forbid_parallel_plans(PlannerInfo *root)
-{
-	root->glob->parallelModeOK = false;
-	for (; root != NULL; root = root->parent_root)
-		for (int i = 1; i < root->simple_rel_array_size; i++)
-			if (root->simple_rel_array[i] != NULL)
-				root->simple_rel_array[i]->consider_parallel = false;
-}
-
 static void
 role_changed(Datum unused, int cache, uint32 hash)
 {
@@ -243,11 +233,7 @@ plan_depends_on_role(PlannerInfo *root)
 void
 plan_depends_on_policies(PlannerInfo *root, Oid table, const List *policies)
 {
-	Query probe = {.type = T_Query, .commandType = CMD_SELECT, .havingQual = (Node *) policies};
-
 	if (check_enable_rls(table, InvalidOid, true) != RLS_NONE)
 		plan_depends_on_role(root);
-	if (policies != NIL && root->glob->parallelModeOK &&
-		max_parallel_hazard(&probe) == PROPARALLEL_UNSAFE)
-		forbid_parallel_plans(root);
+	plan_will_evaluate(root, policies);
 }

@@ -27,6 +27,7 @@
 #include "rollup/condition.h"
 #include "totals/answer/answer.h"
 #include "totals/core/groups_table.h"
+#include "totals/read/parallel.h"
 #include "totals/scan/estimate.h"
 #include "totals/scan/hold.h"
 #include "totals/scan/plan.h"
@@ -60,6 +61,7 @@ totals_estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	planned->totals = totals_of_groups(table);
 	table_close(table, NoLock);
 	totals_check_styles(planned->totals);
+	plan_will_read(root, planned->totals);
 	rel->fdw_private = planned;
 	planned->answer = answer_take_marker(rel);
 
@@ -406,6 +408,8 @@ security_flags(const PlannerInfo *root, const RelOptInfo *rel)
 		flags |= SCAN_HAS_GATE;
 	if (security->restrictions != NIL || root->simple_rte_array[rel->relid]->securityQuals != NIL)
 		flags |= SCAN_HIDES_GROUPS;
+	if (!root->glob->parallelModeOK)
+		flags |= SCAN_IS_SERIAL;
 	return flags;
 }
 

@@ -26,6 +26,7 @@ typedef enum ScanItem
 #define SCAN_IS_SECURED 1	/* the plan hides all that the reader may not see */
 #define SCAN_HAS_GATE 2		/* the last of fdw_exprs must be true, or the reader sees no row */
 #define SCAN_HIDES_GROUPS 4 /* it works out groups that its filter then keeps from the reader */
+#define SCAN_IS_SERIAL 8	/* the statement must not enter parallel mode */
 
 /* The wrapper's callbacks. */
 extern void totals_estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid);

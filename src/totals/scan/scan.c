@@ -24,6 +24,7 @@
 #include "settings.h"
 #include "totals/answer/answer.h"
 #include "totals/core/groups_table.h"
+#include "totals/read/parallel.h"
 #include "totals/read/policy.h"
 #include "totals/read/reader.h"
 #include "totals/scan/explain.h"
@@ -103,6 +104,8 @@ begin_scan(ForeignScanState *node, int flags)
 	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
 		scan->hold =
 			hold_source(scan->totals, scan->planned_leaves, reads_history(scan), node->ss.ps.state);
+	if (scan->security & SCAN_IS_SERIAL)
+		run_without_workers(node->ss.ps.state);
 	ExecStoreAllNullTuple(node->ss.ss_ScanTupleSlot);
 }
 
