@@ -58,11 +58,15 @@ typedef struct GroupingShape
 
 uint64 joins_offered_node;
 
-/* The stock plan gives an aggregate its distinct values in order, and the node does not. */
+/*
+ * The stock plan gives an aggregate its distinct values in order, and the node does not.  It
+ * compares them by the call's collation, which an argument can lose as its CASE is simplified.
+ */
 static bool
 can_take_distinct(const KnownCall *known, const Aggref *call, bool depends_on_order)
 {
 	return known->origin == ORIGIN_SERVER && !depends_on_order && list_length(call->args) == 1 &&
+		   (!OidIsValid(call->inputcollid) || get_collation_isdeterministic(call->inputcollid)) &&
 		   has_one_spelling(linitial_node(TargetEntry, call->args)->expr);
 }
 

@@ -79,4 +79,12 @@ for my $case (
     is($node->safe_psql('postgres', "$settings $query"), $rows, 'text that is equal, though its bytes differ');
 }
 
+is( $node->safe_psql('postgres', <<'SQL'), 1, 'DISTINCT keeps a collation that came from an arm which is simplified away');
+CREATE TABLE spellings AS SELECT (ARRAY['sensor no. a', 'sensor no. A'])[n % 2 + 1] AS plain, 'a' COLLATE caseless AS folded FROM generate_series(1, 5000) n;
+ANALYZE spellings;
+LOAD 'combine_calc';
+SET combine_calc.accelerate_aggregates = on;
+SELECT count(DISTINCT CASE WHEN true THEN plain ELSE folded END) FROM spellings;
+SQL
+
 done_testing();
